@@ -21,8 +21,8 @@ def uv(session: nox.Session, *args: str) -> None:
     session.run(*([program] if program else [sys.executable, "-m", "uv"]), *args)
 
 
-def run(session: nox.Session, tool: str, *args: str) -> None:
-    """Run a tool of the shared environment, installing first if the pins have changed."""
+def python(session: nox.Session, *args: str, silent: bool = False) -> None:
+    """Run the shared environment's Python, installing first if the pins have changed."""
     files = (Path(name) for name in ("pyproject.toml", "constraints.txt", ".python-version"))
     wanted = hashlib.sha256(bytes(ENV) + b"".join(map(Path.read_bytes, files))).hexdigest()
     stamp = ENV / "installed"
@@ -32,39 +32,66 @@ def run(session: nox.Session, tool: str, *args: str) -> None:
         options = ["--python", str(ENV), "--compile-bytecode", "--constraint", "constraints.txt"]
         uv(session, "pip", "install", *options, "--editable", f".[{','.join(EXTRAS)}]")
         stamp.write_text(wanted)
-    session.run(str(BIN / "python"), "-m", tool, *args)
+    session.run(str(BIN / "python"), *args, silent=silent)
 
 
 @nox.session
 def docs(session: nox.Session) -> None:
     """Build the site in docs/_build/html. What follows -- goes to `fwguide site`."""
-    run(session, "fwguide", "site", *session.posargs)
+    python(session, "-m", "fwguide", "site", *session.posargs)
+
+
+@nox.session
+def live(session: nox.Session) -> None:
+    """Serve the site, and rebuild and reload it whenever a page or an example is saved."""
+    python(session, "tools/live.py", *session.posargs)
+
+
+@nox.session
+def run(session: nox.Session) -> None:
+    """Run topics and compare them. What follows -- goes to `fwguide run`."""
+    python(session, "-m", "fwguide", "run", *session.posargs)
 
 
 @nox.session
 def tests(session: nox.Session) -> None:
     """Run the tests. What follows -- goes to pytest."""
-    run(session, "pytest", *session.posargs)
+    if session.posargs:
+        python(session, "-m", "pytest", *session.posargs)
+        return
+    # The examples go first, so that the timed ones do not share the cores with tests.
+    python(session, "-m", "fwguide", "run", silent=True)
+    python(session, "-m", "pytest", "-nlogical", "--maxprocesses=4")
 
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """Run ruff on all the code and mypy on the package."""
-    run(session, "ruff", "check")
-    run(session, "ruff", "format", "--check")
-    run(session, "mypy")
+    """Run ruff on all the code, mypy on the package and tools, and actionlint if it is there."""
+    python(session, "-m", "ruff", "check")
+    python(session, "-m", "ruff", "format", "--check")
+    python(session, "-m", "mypy")
+    if shutil.which("actionlint"):
+        session.run("actionlint")
+    else:
+        session.warn("actionlint is not on the PATH, so the workflows were not checked")
 
 
 @nox.session
 def browser(session: nox.Session) -> None:
     """Build the site and check it in Chromium."""
-    run(session, "pytest", "-m", "browser", *session.posargs)
+    python(session, "-m", "pytest", "-m", "browser", *session.posargs)
+
+
+@nox.session
+def speed(session: nox.Session) -> None:
+    """Time cold and warm builds and the tests. It takes over half an hour."""
+    python(session, "tools/speed.py")
 
 
 @nox.session
 def refresh(session: nox.Session) -> None:
     """Append today's stars and downloads to docs/data/popularity. It needs the network."""
-    run(session, "fwguide", "refresh")
+    python(session, "-m", "fwguide", "refresh")
 
 
 @nox.session

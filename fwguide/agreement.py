@@ -23,15 +23,21 @@ def judge(check: Check, runs: list[Run]) -> Verdict:
         absent=[name for name in check.runs if name not in by_name],
         tolerance=check.tolerance,
         relative=check.relative,
+        against=check.against,
+        recorded=[run.name for run in present if run.recorded],
     )
     for run in present:
         for name in check.names:
             if flaw := _flaw(run.values[name], check.allow_nan):
                 return replace(verdict, status="failed", reason=f"`{name}` of {run.name} {flaw}")
-    too_few = len(present) < (1 if check.kind == "expect" else 2)
-    if too_few or (check.kind == "differ" and check.runs[0] in verdict.absent):
+    too_few = len(present) < check.least_runs
+    if check.kind == "differ":
+        sides = check.sides or [check.runs[:1], check.runs[1:]]
+        too_few = sum(any(name in by_name for name in side) for side in sides) < 2
+    if too_few:
         return replace(verdict, status="not run", reason=f"{', '.join(verdict.absent)} did not run")
     rule = {"agree": _agree, "differ": _differ, "expect": _expect}[check.kind]
+    rule = _against if check.against else _sides if check.sides else rule
     return rule(check, present, verdict)
 
 
@@ -48,10 +54,43 @@ def _agree(check: Check, runs: list[Run], verdict: Verdict) -> Verdict:
     pairs = [{a, b} for gap, _, _, a, b in gaps if gap > check.tolerance]
     common = set.intersection(*pairs)
     who = f"{common.pop()} disagrees with the others: " if len(common) == 1 else ""
-    if math.isfinite(size):
-        detail = f"{detail} by {size:.3g}, tolerance {check.tolerance:g}".strip()
-    reason = f"{who}`{name}` differs between {first} and {second} {detail}"
+    reason = f"{who}`{name}` differs between {first} and {second} {_by(check, size, detail)}"
     return replace(verdict, status="failed", reason=reason)
+
+
+def _against(check: Check, runs: list[Run], verdict: Verdict) -> Verdict:
+    size, detail, name, run = max(
+        (*distance(run.values[name], run.values[check.against], check.relative), name, run.name)
+        for run in runs
+        for name in check.names
+    )
+    verdict = replace(verdict, difference=size if math.isfinite(size) else None)
+    if size <= check.tolerance:
+        return verdict
+    reason = f"`{name}` of {run} differs from its `{check.against}` {_by(check, size, detail)}"
+    return replace(verdict, status="failed", reason=reason)
+
+
+def _by(check: Check, size: float, detail: str) -> str:
+    if math.isfinite(size):
+        return f"{detail} by {size:.3g}, tolerance {check.tolerance:g}".strip()
+    return detail
+
+
+def _sides(check: Check, runs: list[Run], verdict: Verdict) -> Verdict:
+    """Runs on one side must agree, and runs on different sides must not."""
+    side = {name: i for i, names in enumerate(check.sides) for name in names}
+    across, surprises = [], []
+    for a, b in combinations(runs, 2):
+        for name in check.names:
+            size = distance(a.values[name], b.values[name], check.relative)[0]
+            opposed = side[a.name] != side[b.name]
+            across += [size] * opposed
+            if opposed != (size > check.tolerance):
+                now = "no longer differs" if opposed else "now differs"
+                surprises.append(f"`{name}` {now} between {a.name} and {b.name}")
+    verdict = replace(verdict, difference=min(across) if math.isfinite(min(across)) else None)
+    return replace(verdict, status="changed", reason="; ".join(surprises)) if surprises else verdict
 
 
 def _differ(check: Check, runs: list[Run], verdict: Verdict) -> Verdict:
@@ -106,9 +145,14 @@ def _flaw(value: Any, allow_nan: bool) -> str:
     return next((flaw for item in items if (flaw := _flaw(item, allow_nan))), "")
 
 
+def difference(a: Any, b: Any) -> float:
+    """The largest difference between two kept values; infinite if they are unlike in shape."""
+    return distance(a, b)[0]
+
+
 def differs(a: Any, b: Any, tolerance: float = 0) -> bool:
     """Whether two kept values are unlike in shape, or further apart than the tolerance."""
-    return distance(a, b)[0] > tolerance
+    return difference(a, b) > tolerance
 
 
 def distance(a: Any, b: Any, relative: bool = False) -> tuple[float, str]:

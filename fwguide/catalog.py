@@ -1,18 +1,20 @@
 """What exists: topics, their scripts, and the runs and checks that their manifests ask for."""
 
 import re
+import shlex
 import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
 from fwguide import paths, source
 from fwguide.errors import InputError
 from fwguide.frameworks import FRAMEWORKS
-from fwguide.manifest import Check, Settings, parse, tables
+from fwguide.manifest import Check, Settings, Trap, parse, tables
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,15 @@ class Job:
     def uses_data(self) -> bool:
         return "{data}" in self.settings.args
 
+    @property
+    def command(self) -> str:
+        """The command line as a reader would type it; none if a driver imports the script."""
+        if self.settings.driver:
+            return ""
+        env = [f"{name}={shlex.quote(value)}" for name, value in self.settings.env.items()]
+        args = ["FOLDER" if arg == "{data}" else arg for arg in self.settings.args]
+        return " ".join([*env, shlex.join(["python", self.script.filename, *args])])
+
 
 @dataclass(frozen=True)
 class Topic:
@@ -59,6 +70,7 @@ class Topic:
     scripts: list[Script]
     jobs: list[Job]
     checks: list[Check]  # with `runs` spelt out
+    traps: list[Trap]
 
     @property
     def frameworks(self) -> list[str]:
@@ -95,6 +107,25 @@ def topic(name: str) -> Topic:
         raise InputError(f"{folder / 'topic.toml'}: {error}") from error
 
 
+def with_needs(wanted: list[Job]) -> dict[str, Job]:
+    """The jobs and all the steps that they need, by id, each after its own steps."""
+    jobs = {job.id: job for job in wanted}
+    queue = list(wanted)
+    while queue:
+        job = queue.pop()
+        for name in (name for name in job.needs if name not in jobs):
+            others = {other.id: other for other in topic(name.partition("/")[0]).jobs}
+            if name not in others:
+                raise InputError(f"{job.id} needs {name}, and there is no such run")
+            jobs[name] = others[name]
+            queue.append(others[name])
+    order = TopologicalSorter({name: job.needs for name, job in jobs.items()})
+    try:
+        return {name: jobs[name] for name in order.static_order()}
+    except CycleError as error:
+        raise InputError(f"steps need each other: {' -> '.join(error.args[1])}") from error
+
+
 def _script(path: Path) -> Script:
     topic_name = re.escape(path.parent.name)
     match = re.fullmatch(rf"(({'|'.join(FRAMEWORKS)})(?:_\w+)?)_{topic_name}", path.stem)
@@ -121,6 +152,8 @@ def _topic(name: str, scripts: list[Script], manifest: dict[str, Any]) -> Topic:
         for kind in ("agree", "differ", "expect")
         for table in tables(manifest, kind, list[dict[str, Any]])
     ]
+    traps = [parse(Trap, table) for table in tables(manifest, "trap", list[dict[str, Any]])]
+    checks += [check for trap in traps for check in trap.checks]
     variants = tables(manifest, "variants", dict[str, dict[str, Any]]) or {"": {}}
     overrides = tables(manifest, "scripts", dict[str, dict[str, Any]])
     known = [script.name for script in scripts]
@@ -140,17 +173,18 @@ def _topic(name: str, scripts: list[Script], manifest: dict[str, Any]) -> Topic:
     for i, job in enumerate(jobs):
         checked = (n for check in checks if job.name in check.runs for n in check.reads)
         jobs[i] = replace(job, reads=tuple(sorted({*job.settings.keep, *checked})))
-    return Topic(name, title, scripts, jobs, checks)
+    return Topic(name, title, scripts, jobs, checks, traps)
 
 
 def _spell_out(check: Check, jobs: list[Job]) -> Check:
     known = [job.name for job in jobs if not check.region or check.region in job.script.regions]
     if not known:
         raise ValueError(f"no script has the region {check.region!r}")
-    runs = _match(check.runs, known, "run")
-    if len(runs) < (1 if check.kind == "expect" else 2):
+    sides = [_match(side, known, "run") for side in check.sides]
+    runs = [run for side in sides for run in side] or _match(check.runs, known, "run")
+    if len(runs) < check.least_runs:
         raise ValueError(f"[[{check.kind}]] on {', '.join(check.reads)} has too few runs to check")
-    return replace(check, runs=runs)
+    return replace(check, runs=runs, sides=sides)
 
 
 def _match(patterns: list[str], known: list[str], what: str) -> list[str]:

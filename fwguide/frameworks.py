@@ -25,6 +25,9 @@ FRAMEWORKS = {
     )
 }
 
+# Words of scripts' names that a capital first letter does not spell.
+_SPELLINGS = ("AOTInductor", "ExecuTorch", "LiteRT", "ONNX", "SavedModel", "TFJS", "torchao")
+
 
 def framework_of(run: str) -> Framework | None:
     """The framework of a run's name, such as `flax`, `flax_linen` or `keras:train`."""
@@ -37,5 +40,6 @@ def label(run: str) -> str:
     if framework is None:
         return run
     script, _, variant = run.partition(":")
-    name = " ".join([framework.title, *script.title().split("_")[1:]])
+    spelt = {word.lower(): word for word in _SPELLINGS}
+    name = " ".join([framework.title, *(spelt.get(w, w.title()) for w in script.split("_")[1:])])
     return f"{name} ({variant})" if variant else name

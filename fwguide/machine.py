@@ -15,6 +15,8 @@ import psutil
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+UNSHARE = ("unshare", "--map-root-user", "--net")  # runs a command with loopback alone
+
 
 def cores() -> int:
     if hasattr(os, "sched_getaffinity"):
@@ -58,9 +60,17 @@ def describe() -> dict[str, Any]:
     }
 
 
-def has(requirement: str) -> bool:
-    """Whether there is an NVIDIA GPU (`gpu`), or a program of this name on the PATH."""
-    return bool(describe()["gpus"] if requirement == "gpu" else shutil.which(requirement))
+def lacks(requirement: str) -> str:
+    """What one of a manifest's `requires` asks for, in words; "" if this machine has it."""
+    if requirement == "gpu":
+        return "" if describe()["gpus"] else "an NVIDIA GPU"
+    if requirement == "namespaces":
+        return "" if _ask(*UNSHARE, "echo", "yes") else "a private network from Linux's `unshare`"
+    if requirement.startswith("image:"):
+        image = requirement.removeprefix("image:")
+        found = _ask("docker", "images", "--quiet", image)
+        return "" if found else f"a running Docker that has pulled the image {image}"
+    return "" if shutil.which(requirement) else f"the program {requirement}"
 
 
 @cache
@@ -84,6 +94,12 @@ def versions(packages: Iterable[str], *, recursive: bool = False) -> dict[str, s
             more = {(canonicalize_name(r.name), e) for r in needs for e in ("", *r.extras)}
             queue += sorted(more.difference(queue)) if recursive else []
     return found
+
+
+def extra_holds(extra: str, packages: Iterable[str]) -> bool:
+    """Whether one of fwguide's own extras names all these packages."""
+    _, needs = _installed("fwguide", extra) or ("", [])
+    return set(map(canonicalize_name, packages)) <= {canonicalize_name(r.name) for r in needs}
 
 
 @cache

@@ -1,6 +1,6 @@
 """The keys of `topic.toml`, their types and their defaults."""
 
-from dataclasses import dataclass, field
+from dataclasses import MISSING, dataclass, field, fields
 from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 T = TypeVar("T")
@@ -22,6 +22,7 @@ class Settings:
     gpu: bool = False
     full: bool = False
     old_api: bool = False
+    isolated: bool = False
 
     def __post_init__(self) -> None:
         if not self.timeout > 0:
@@ -46,6 +47,8 @@ class Check:
     allow_nan: bool = False
     equals: dict[str, Any] = field(default_factory=dict)
     contains: dict[str, str] = field(default_factory=dict)
+    against: str = ""
+    sides: list[list[str]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         expects = bool(self.equals or self.contains)
@@ -53,12 +56,45 @@ class Check:
             raise ValueError("[[expect]] takes `equals` or `contains`, and no `names`")
         if self.kind != "expect" and (expects or not self.names):
             raise ValueError(f"[[{self.kind}]] takes `names`, and no `equals` or `contains`")
+        if (self.against and self.kind != "agree") or (self.sides and self.kind != "differ"):
+            raise ValueError("only [[agree]] takes `against`, and only [[differ]] takes `sides`")
+        if len(self.sides) == 1 or not all(self.sides):
+            raise ValueError("`sides` needs two or more lists of runs")
         if not 0 <= self.tolerance < float("inf"):
             raise ValueError("`tolerance` must be finite and not negative")
 
     @property
+    def least_runs(self) -> int:
+        return 1 if self.kind == "expect" or self.against else 2
+
+    @property
     def reads(self) -> list[str]:
-        return [*self.names, *self.equals, *self.contains]
+        return [*self.names, *self.equals, *self.contains, *filter(None, [self.against])]
+
+
+@dataclass(frozen=True)
+class Trap:
+    """One `[[trap]]` table: a region whose `default` differs and whose `fixed` agrees."""
+
+    region: str
+    title: str
+    shows: Literal["forward", "evaluation", "training", "nan"]
+    symptom: str
+    cause: str
+    fix: str
+    sides: list[list[str]]  # the runs, grouped by what they give by default
+    tolerance: float = 1e-5
+    no_setting: bool = False  # the fix is the closest way, because no argument does it
+
+    @property
+    def checks(self) -> list[Check]:
+        runs = [run for side in self.sides for run in side]
+        shared: dict[str, Any] = {"region": self.region, "runs": runs, "tolerance": self.tolerance}
+        default, fixed = [f"{self.region}.default"], [f"{self.region}.fixed"]
+        return [
+            Check("differ", self.title, names=default, sides=self.sides, allow_nan=True, **shared),
+            Check("agree", f"{self.title}, once fixed", names=fixed, **shared),
+        ]
 
 
 def _fits(value: Any, hint: Any) -> bool:
@@ -81,6 +117,9 @@ def parse(record: type[T], table: dict[str, Any]) -> T:
         if not _fits(value, hints[key]):
             wanted = hints[key] if get_origin(hints[key]) else hints[key].__name__
             raise ValueError(f"`{key}` must be {wanted}, not {value!r}")
+    for item in fields(record):  # type: ignore[arg-type]
+        if item.name not in table and item.default is item.default_factory is MISSING:
+            raise ValueError(f"the key `{item.name}` is missing")
     return record(**table)
 
 

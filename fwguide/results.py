@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 from fwguide import source
+from fwguide.manifest import Trap
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Run:
     versions: dict[str, str] = field(default_factory=dict)
     data: dict[str, Any] = field(default_factory=dict)
     seconds: float = 0
+    recorded: str = ""  # the date and processor, if this stands in for a run that needs --full
 
     @property
     def script(self) -> str:
@@ -58,6 +60,8 @@ class Verdict:
     relative: bool
     difference: float | None = None  # the largest for `agree`, the smallest for `differ`
     reason: str = ""
+    against: str = ""  # each run's own name that it was compared with
+    recorded: list[str] = field(default_factory=list)  # the runs that are recordings
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,7 @@ class TopicResult:
     title: str
     runs: list[Run]
     checks: list[Verdict]
+    traps: list[Trap] = field(default_factory=list)
 
     def select(self, pattern: str = "*") -> list[Run]:
         """The runs whose names match a pattern such as `*:train`."""
@@ -111,11 +116,23 @@ class TopicResult:
         ):
             return "changed"
         finished = [run.status == "passed" for run in self.runs]
-        return "passed" if all(finished) else "partly run" if any(finished) else "not run"
+        if not all(finished):
+            return "partly run" if any(finished) else "not run"
+        recorded = [bool(run.recorded) for run in self.runs]
+        return "recorded" if all(recorded) else "partly recorded" if any(recorded) else "passed"
 
     def summary(self) -> dict[str, Any]:
         """The public form, for `--json` and `results.json`."""
-        fields = ("name", "framework", "status", "reason", "seconds", "versions", "data")
+        fields = (
+            "name",
+            "framework",
+            "status",
+            "reason",
+            "seconds",
+            "versions",
+            "data",
+            "recorded",
+        )
         return {
             "name": self.name,
             "title": self.title,
@@ -130,4 +147,6 @@ class TopicResult:
     @classmethod
     def from_dict(cls, record: dict[str, Any]) -> "TopicResult":
         runs = [Run(**run) for run in record["runs"]]
-        return cls(record["name"], record["title"], runs, [Verdict(**c) for c in record["checks"]])
+        checks = [Verdict(**check) for check in record["checks"]]
+        traps = [Trap(**trap) for trap in record.get("traps", [])]
+        return cls(record["name"], record["title"], runs, checks, traps)

@@ -9,12 +9,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from fwguide import api, cache, machine, paths, snapshot, sourced
+from fwguide import api, cache, downloads, hosting, machine, paths, snapshot, sourced
 from fwguide.bench.records import Benchmark
 from fwguide.errors import ExampleError, InputError
 from fwguide.results import TopicResult
 
-_TOOLS = ("sphinx", "myst-nb", "sphinx-book-theme", "sphinx-copybutton")
+_TOOLS = ("sphinx", "myst-nb", "sphinx-book-theme", "sphinx-copybutton", "sphinxext-opengraph")
 _MARK = ".fwguide"  # in every folder that a build has written to
 
 
@@ -26,20 +26,31 @@ def check(out: Path) -> None:
         raise InputError(f"{out} is neither an empty folder nor an earlier build of the site")
 
 
-def build(results: list[TopicResult], timings: list[Benchmark], out: Path, strict: bool) -> None:
+def build(
+    results: list[TopicResult],
+    timings: list[Benchmark],
+    out: Path,
+    strict: bool,
+    host: hosting.Hosting,
+) -> None:
     entry = cache.Entry("sites", cache.key(str(out), str(paths.docs())))
     doctrees, finished = entry.folder / "doctrees", entry.folder / "finished"
     with entry.lock():
         # Sphinx reports a warning only when it reads the page, so after a build that failed
         # or was interrupted it must read them all. So too when the code that renders changes.
-        recipe = cache.key(cache.digest(paths.PACKAGE, "**/*.py"), machine.versions(_TOOLS), strict)
+        code = [cache.digest(paths.PACKAGE, "**/*.py"), machine.versions(_TOOLS)]
+        recipe = cache.key(code, strict, host.url, host.repository)
         if not finished.exists() or finished.read_bytes() != recipe.encode():
             shutil.rmtree(doctrees, ignore_errors=True)
         finished.unlink(missing_ok=True)
         out.mkdir(parents=True, exist_ok=True)
         (out / _MARK).touch()
 
-        info = api.publish(results, timings)
+        info = api.publish(results, timings) | {"notice": host.notice}
+        # Every page loads this, so even one that is not written again knows the build's date.
+        stamp = json.dumps({"date": info["date"], "notice": host.notice})
+        (out / "_static").mkdir(exist_ok=True)
+        (out / "_static" / "build.js").write_text(f"const fwguideBuild = {stamp};\n", "utf-8")
         records: dict[str, Any] = {topic.name: asdict(topic) for topic in results}
         records |= {api.BUILD: info, api.BENCHMARKS: info["benchmarks"]}
         records[api.TABLES] = sourced.read_all()
@@ -47,18 +58,16 @@ def build(results: list[TopicResult], timings: list[Benchmark], out: Path, stric
         env = os.environ | {
             snapshot.FOLDER: str(entry.folder / "snapshot"),
             snapshot.STRICT: "1" if strict else "",
+            hosting.VARIABLE: json.dumps(asdict(host)),
             "JUPYTER_PREFER_ENV_PATH": "1",  # this environment's kernel, not the user's
         }
         options = ["--fail-on-warning", "--quiet", "--doctree-dir", str(doctrees)]
+        options += ["--jobs", str(machine.cores() if sys.platform == "linux" else 1)]  # it forks
         command = [sys.executable, "-P", "-m", "sphinx", *options, str(paths.docs()), str(out)]
         if subprocess.run(command, env=env, stdout=sys.stderr, check=False).returncode:
             raise ExampleError("Sphinx reported the problems above")
 
-        shutil.rmtree(out / "examples", ignore_errors=True)
-        for topic in results:
-            (out / "examples" / topic.name).mkdir(parents=True)
-            for run in topic.runs:
-                (out / "examples" / topic.name / run.filename).write_text(run.source, "utf-8")
+        downloads.write(out / "examples")
         if sourced.folder().is_dir():
             shutil.copytree(sourced.folder(), out / "data", dirs_exist_ok=True)
         (out / "results.json").write_text(json.dumps(info, indent=1, allow_nan=False), "utf-8")

@@ -90,8 +90,8 @@ def _prepare(
         needed = step.packages if step.task == "decode" else (*script.packages, *step.packages)
         if reason := runner.not_installed(replace(script, packages=needed)):
             not_run[step.name] = reason
-        elif step.program and not machine.has(step.program):
-            not_run[step.name] = f"needs the program {step.program}, and this machine has none"
+        elif step.program and (thing := machine.lacks(step.program)):
+            not_run[step.name] = f"needs {thing}, and this machine has none"
         else:
             count = min(wanted, fits) if step.in_memory else wanted * step.scale
             if count not in parts:
@@ -101,7 +101,7 @@ def _prepare(
 
 
 def _use_gpu(options: Options, work: list[_Work], notes: list[str]) -> bool:
-    may_have = machine.has("gpu") or sys.platform == "darwin"
+    may_have = not machine.lacks("gpu") or sys.platform == "darwin"
     if options.device == "cpu" or (options.device == "auto" and not may_have):
         return False
     backends = {"torch": "pytorch", "jax": "flax"}

@@ -1,20 +1,17 @@
 """One fresh process, watched from outside for its memory and for other programs' load."""
 
-import json
 import math
 import os
 import re
 import sys
-import tempfile
 import time
 from contextlib import suppress
-from pathlib import Path
 from threading import Event
 from typing import Any
 
 import psutil
 
-from fwguide import machine, process, runner
+from fwguide import execution, machine, process
 from fwguide.bench.plan import SLOWDOWN, Step
 from fwguide.catalog import Script
 from fwguide.manifest import Settings
@@ -56,16 +53,15 @@ def _busy() -> float:
 
 def take(step: Step, script: Script, args: list[str], gpu: bool, **order: Any) -> dict[str, Any]:
     """The fields of a `Sample`, or else `error` or `not_run` with the reason."""
-    with tempfile.TemporaryDirectory(prefix="fwguide-", ignore_cleanup_errors=True) as temporary:
-        scratch = Path(temporary)
-        path, reply_file = scratch / script.filename, scratch / "reply.json"
+    with execution.scratch_folder() as scratch:
+        path = scratch / script.filename
         path.write_text(script.source, "utf-8")
-        env = runner.environment(Settings(timed=True, gpu=gpu), scratch)
+        env = execution.environment(Settings(timed=True, gpu=gpu), scratch)
         env.pop("KERAS_BACKEND", None)  # only a step chooses it
         order |= {"task": step.task, "framework": step.framework, "variant": step.variant}
-        order |= {"script": str(path), "args": args, "reply": str(reply_file)}
+        order |= {"script": str(path), "args": args}
         order |= {"latency": step.latency, "slowdown": SLOWDOWN, "launched": time.time()}
-        command = [sys.executable, "-P", "-m", "fwguide.child.timing", json.dumps(order)]
+        command = execution.child_command("fwguide.child.timing", order, scratch)
         if step.task == "bare":
             command = [sys.executable, str(path), *args]
         watch = _Watch()
@@ -74,16 +70,16 @@ def take(step: Step, script: Script, args: list[str], gpu: bool, **order: Any) -
         )
         seen = {"peak_mb": round(watch.peak / 1e6, 1), "other_load": watch.other_load()}
         if failure:
-            last = runner.tail(scratch / "stderr", 300).decode("utf-8", "replace").splitlines()[-1:]
-            return {"error": ": ".join([failure, *last])}
+            log = execution.tail(scratch / "stderr", 300).decode("utf-8", "replace")
+            return {"error": ": ".join([failure, *log.splitlines()[-1:]])}
         output = (scratch / "stdout").read_text("utf-8", "replace")
         if step.task == "bare":
             return seen | {
                 "epoch_seconds": [float(s) for s in re.findall(r"seconds (\S+)", output)]
             }
-        if not reply_file.exists():
-            return {"error": "ended its process before its clocks could be read"}
-        reply: dict[str, Any] = json.loads(reply_file.read_text("utf-8"))
+        reply = execution.reply(scratch) or {
+            "error": "ended its process before its clocks could be read"
+        }
     if "epoch_seconds" not in reply:
         return reply
     if step.task == "train" and ("device: cpu" in output) == gpu:

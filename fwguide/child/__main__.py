@@ -18,18 +18,29 @@ from typing import Any
 from fwguide.child.values import plain
 
 
-def execute(script: Path, marks: list[tuple[int, int]]) -> dict[str, Any]:
-    """Run a script, noting how much it has printed after each top-level statement."""
+def execute(
+    script: Path, marks: list[tuple[int, int]], reads: list[str], ends: dict[str, int]
+) -> dict[str, Any]:
+    """Run a script, noting how much it has printed after each top-level statement.
 
-    def mark(line: int) -> None:
+    A name to be read as `region.name` is taken away where its region ends, so that a later
+    region cannot pass on an earlier one's value.
+    """
+    taken: dict[str, Any] = {}
+
+    def mark(line: int, following: int) -> None:
         marks.append((line, os.fstat(1).st_size))
+        for region, _, name in (read.partition(".") for read in reads):
+            if name in vars(module) and line < ends.get(region, 0) <= following:
+                taken[f"{region}.{name}"] = vars(module).pop(name)
 
     tree = ast.parse(script.read_text("utf-8"), str(script))
     body: list[ast.stmt] = []
     for node, following in zip(tree.body, [*tree.body[1:], None], strict=False):
         body.append(node)
         if getattr(following, "module", "") != "__future__":
-            call = ast.parse(f"__mark__({node.lineno})").body[0]
+            next_line = following.lineno if following else sys.maxsize
+            call = ast.parse(f"__mark__({node.lineno}, {next_line})").body[0]
             body.append(ast.increment_lineno(call, node.lineno - 1))
     tree.body = body
     module = types.ModuleType("__main__")
@@ -40,7 +51,7 @@ def execute(script: Path, marks: list[tuple[int, int]]) -> dict[str, Any]:
     except SystemExit as stop:
         if stop.code:
             raise
-    return vars(module)
+    return vars(module) | taken
 
 
 def watch_deprecations(script: Path, found: list[str]) -> None:
@@ -68,6 +79,17 @@ def follow_parent() -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
+def raise_loopback() -> None:
+    """A new network namespace has one interface, and it starts switched off."""
+    import fcntl
+    import socket
+    import struct
+
+    set_flags, up = 0x8914, 1  # SIOCSIFFLAGS and IFF_UP
+    with socket.socket() as handle:
+        fcntl.ioctl(handle, set_flags, struct.pack("16sH22x", b"lo", up))
+
+
 def main(order: dict[str, Any]) -> dict[str, Any]:
     script = Path(order["script"])
     sys.argv = [script.name, *order["args"]]
@@ -80,7 +102,7 @@ def main(order: dict[str, Any]) -> dict[str, Any]:
             driver = import_module(f"fwguide.child.{order['driver']}")
             names = driver.run(script, order["framework"], order["args"])
         else:
-            names = execute(script, marks)
+            names = execute(script, marks, order["reads"], order["ends"])
     except SystemExit as stop:
         if not isinstance(stop.code, int):
             return {"error": f"exited with the message {stop.code}"}
@@ -103,6 +125,8 @@ def main(order: dict[str, Any]) -> dict[str, Any]:
 if __name__ == "__main__":
     follow_parent()
     request = json.loads(sys.argv[1])
+    if request["isolated"]:
+        raise_loopback()
     # A framework's import makes millions of objects and no garbage. Looking for some less
     # often, and not again on the way out, saves a third of a small example's time.
     if not request["timed"]:

@@ -208,7 +208,11 @@ def tensorflow_tools(evidence: Evidence) -> Finding:
         name: where(evidence.tables["ecosystem"], library=name)[0]["status"] for name in names
     }
     found = "; ".join(f"{name}, {state}" for name, state in status.items())
-    return _share([state == "active" for state in status.values()], NO_LONGER), f"Status: {found}."
+    fits = evidence.values("beside", "fits", "tensorflow")["tensorflow"]
+    if behind := [tool for tool in ("tfx", "tensorflowjs") if not fits[tool]]:
+        found += f". Not installable beside today's TensorFlow: {listed(behind)}"
+    parts = [*(state == "active" for state in status.values()), not behind]
+    return _share(parts, NO_LONGER), f"Status: {found}."
 
 
 @_rule

@@ -8,9 +8,21 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from fwguide import api, catalog, datasets, engine, paths, refresh, site, sourced, terminal
+from fwguide import (
+    api,
+    catalog,
+    datasets,
+    engine,
+    paths,
+    recordings,
+    refresh,
+    site,
+    sourced,
+    terminal,
+)
 from fwguide.cli import bench
 from fwguide.errors import ExampleError, InputError
+from fwguide.hosting import Hosting
 from fwguide.report import text
 from fwguide.results import TopicResult
 
@@ -34,10 +46,18 @@ def _parser() -> argparse.ArgumentParser:
     show.add_argument("framework")
     run = command("run", _run, "Run topics and compare their frameworks.")
     run.add_argument("topics", nargs="*", metavar="TOPIC", help="default: all of them")
+    run.add_argument(
+        "--record", action="store_true", help="--full, and keep the slow runs for other builds"
+    )
     data = command("data", _data, "Prepare a data set.")
     data.add_argument("source", nargs="?", default="sample", metavar="NAME_OR_FOLDER", help=_DATA)
     build = command("site", _site, "Run what is not cached, then build the site.")
     build.add_argument("--out", type=Path, metavar="DIR", help="where to write the site")
+    build.add_argument("--url", default="", help="the address at which the site will be hosted")
+    build.add_argument(
+        "--repository", default="", metavar="OWNER/NAME", help="its repository on GitHub"
+    )
+    build.add_argument("--notice", default="", metavar="TEXT", help="show this on every page")
 
     measure = command("bench", bench.run, "Time the experiment on this machine.")
     bench.add_options(measure)
@@ -91,29 +111,40 @@ def _data(args: argparse.Namespace) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
-    results = engine.run(catalog.topics(args.topics), args.data, args.full)
+    if args.record:
+        _need_clone("--record", "FWGUIDE_EXAMPLES")
+    topics = catalog.topics(args.topics)
+    results = engine.run(topics, args.data, args.full or args.record)
     _print(args, api.describe(results), [line for t in results for line in text.topic_lines(t)])
     _raise_problems(results, args.strict)
+    for topic, result in zip(topics, results, strict=False) if args.record else []:
+        for name in recordings.save(topic, result):
+            terminal.note(f"recorded {topic.name}/{name}")
+
+
+def _need_clone(what: str, variable: str) -> None:
+    if not paths.IN_CHECKOUT and variable not in os.environ:
+        raise InputError(f"{what} changes the files of a clone; run it in one")
 
 
 def _refresh(args: argparse.Namespace) -> None:
-    if not paths.IN_CHECKOUT and "FWGUIDE_DOCS" not in os.environ:
-        raise InputError("refresh changes the tables of a clone; run it in one")
+    _need_clone("refresh", "FWGUIDE_DOCS")
     print(f"{refresh.refresh()} rows added")
 
 
 def _site(args: argparse.Namespace) -> None:
     out = (args.out or paths.site()).resolve()
+    hosting = Hosting(args.url, args.repository, args.notice)
     site.check(out)
     recorded, _ = api.recorded(), sourced.read_all()  # a damaged file stops it before the long part
     results = engine.run(catalog.topics(), args.data, args.full)
     for topic in results:
-        if topic.status not in ("passed", "failed"):
+        if topic.status in ("changed", "partly run", "not run"):
             terminal.note("\n".join(text.topic_lines(topic, only_exceptions=True)))
     _raise_problems(results, args.strict)
     timings = api.measured(args.data, args.full) + recorded
     terminal.note("Writing the pages")
-    site.build(results, timings, out, args.strict)
+    site.build(results, timings, out, args.strict, hosting)
     print(terminal.printable(f"Open {out / 'index.html'}"))
 
 

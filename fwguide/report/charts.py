@@ -37,7 +37,7 @@ def line_chart(
     title: str,
     x_label: str,
     y_label: str,
-    x: Sequence[float] | None = None,
+    x: Sequence[float] | Sequence[str] | None = None,
     log: str = "",
 ) -> Html:
     """One line per run or framework. `x` counts from 1 unless given; `log` is "x", "y" or "xy"."""
@@ -57,6 +57,8 @@ def line_chart(
         axes.set(xlabel=x_label, ylabel=y_label)
         if all(isinstance(step, int) for step in steps):
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        if all(isinstance(step, str) for step in steps):
+            axes.tick_params("x", labelrotation=90)
         for letter in log:
             axes.set(**{f"{letter}scale": "log"})
             axis = getattr(axes, f"{letter}axis")

@@ -1,7 +1,8 @@
 """Tables and notices as HTML. Every value is escaped."""
 
+import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -50,8 +51,12 @@ def table(
     rows: Iterable[Sequence[Any]],
     caption: str = "",
     searchable: bool = False,
+    tags: Sequence[Mapping[str, Sequence[str]]] = (),
 ) -> Html:
-    """A table whose first column names the rows. Floats get three significant digits."""
+    """A table whose first column names the rows. Floats get three significant digits.
+
+    `tags` gives each row of a searchable table its values in one or more menus.
+    """
 
     def cell(value: Any) -> str:
         if isinstance(value, Link):
@@ -62,8 +67,9 @@ def table(
 
     head = "".join(f'<th scope="col">{inline(name)}</th>' for name in columns)
     body = "".join(
-        f'<tr><th scope="row">{cell(name)}</th>{"".join(f"<td>{cell(v)}</td>" for v in rest)}</tr>'
-        for name, *rest in rows
+        (f'<tr data-tags="{escape(json.dumps(tags[i]))}">' if tags else "<tr>")
+        + f'<th scope="row">{cell(name)}</th>{"".join(f"<td>{cell(v)}</td>" for v in rest)}</tr>'
+        for i, (name, *rest) in enumerate(rows)
     )
     if not body:
         body = f'<tr><td colspan="{len(columns)}">Not run in this build.</td></tr>'

@@ -30,12 +30,15 @@ def finding(verdict: Verdict) -> str:
     kind = "relative difference" if verdict.relative else "difference"
     if verdict.kind == "agree":
         limit = number(verdict.tolerance)
-        found = f"{who(verdict.runs)} agree; largest {kind} {size}, tolerance {limit}"
+        verb = "match" + "es" * (len(verdict.runs) == 1)
+        verb = f"{verb} `{verdict.against}`" if verdict.against else "agree"
+        found = f"{who(verdict.runs)} {verb}; largest {kind} {size}, tolerance {limit}"
     elif verdict.kind == "differ":
         by = "" if verdict.difference is None else f"; {kind} {size}"
         found = f"{who(verdict.runs)} differ, as described{by}"
     else:
         found = f"confirmed in {who(verdict.runs)}"
+    found += f" ({who(verdict.recorded)} as recorded)" if verdict.recorded else ""
     return found + (f" ({who(verdict.absent)} did not run)" if verdict.absent else "")
 
 
@@ -45,7 +48,8 @@ def topic_lines(topic: TopicResult, only_exceptions: bool = False) -> list[str]:
         if run.status != "passed":
             lines.append(f"  {run.name}: {run.status}: {run.reason}")
         elif not only_exceptions:
-            lines.append(f"  {run.name} ({run.seconds:.1f} s)")
+            when = f"recorded {run.recorded}" if run.recorded else f"{run.seconds:.1f} s"
+            lines.append(f"  {run.name} ({when})")
             lines += [f"    {line}".expandtabs() for line in run.output().splitlines()]
         lines += [f"  {run.name}: {warning}" for warning in run.deprecations]
     checks = [c for c in topic.checks if c.status != "passed" or not only_exceptions]

@@ -1,4 +1,4 @@
-"""The Sphinx extension: the `compare` and `agreement` directives, and pages' dependencies."""
+"""The Sphinx extension: the directives, pages' dependencies, and what helps others find them."""
 
 import os
 from pathlib import Path
@@ -8,7 +8,8 @@ from docutils import nodes
 from sphinx.application import Sphinx
 
 from fwguide import snapshot
-from fwguide.sphinxext.directives import Agreement, Compare
+from fwguide.sphinxext import discovery
+from fwguide.sphinxext.directives import Agreement, Compare, Traps
 
 
 def _start_log(app: Sphinx, docname: str, source: list[str]) -> None:
@@ -31,10 +32,12 @@ def _add_static(app: Sphinx, config: Any) -> None:
 def setup(app: Sphinx) -> dict[str, Any]:
     app.add_directive("compare", Compare)
     app.add_directive("agreement", Agreement)
+    app.add_directive("traps", Traps)
+    discovery.setup(app)
     app.connect("config-inited", _add_static)
     app.connect("source-read", _start_log)
     app.connect("doctree-read", _note_dependencies)
     app.add_css_file("fwguide.css")
-    app.add_js_file("compare.js", loading_method="defer")
-    app.add_js_file("filter.js", loading_method="defer")
+    for script in ("build.js", "notices.js", "compare.js", "filter.js"):  # `site` writes build.js
+        app.add_js_file(script, loading_method="defer")
     return {"parallel_read_safe": True, "parallel_write_safe": True}

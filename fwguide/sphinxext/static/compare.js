@@ -5,7 +5,7 @@
   const KEY = "fwguide-frameworks";
   const wide = matchMedia("(min-width: 1200px)");
   const comparisons = [];
-  let choice = stored(); // [first, second]; each is {framework, family} or null
+  let choice = stored(); // [first, second]; each is {framework, family}, null, or false for "none"
 
   function stored() {
     try {
@@ -39,12 +39,17 @@
     );
   }
 
+  // A comparison may suggest a second framework, until the reader chooses one or none.
+  function partner(root) {
+    const suggested = choice[1] === null && root.dataset.beside && { framework: root.dataset.beside };
+    return (wide.matches && (choice[1] || suggested)) || null;
+  }
+
   function update() {
-    const paired = Boolean(choice[1]) && wide.matches;
-    document.documentElement.classList.toggle("fw-wide", paired && comparisons.length > 0);
+    document.documentElement.classList.toggle("fw-wide", comparisons.some(({ root }) => partner(root)));
     for (const { root, panels, tabs, select } of comparisons) {
       const first = closest(panels, choice[0]);
-      const second = paired ? closest(panels.filter((p) => p !== first), choice[1]) : null;
+      const second = partner(root) && closest(panels.filter((p) => p !== first), partner(root));
       root.classList.toggle("fw-paired", Boolean(second));
       select.value = second?.dataset.framework ?? "";
       panels.forEach((panel, i) => {
@@ -96,7 +101,7 @@
       return tab;
     });
     select.addEventListener("change", () => {
-      const second = panels[select.selectedIndex - 1]?.dataset ?? null;
+      const second = panels[select.selectedIndex - 1]?.dataset ?? false;
       choose(choice[0] ?? panels[0].dataset, second, root);
     });
     const list = element("div", { role: "tablist", "aria-label": "Framework" }, ...tabs);

@@ -1,0 +1,54 @@
+"""Porting traps: one's outputs, and the index of them all."""
+
+from collections.abc import Mapping
+from itertools import combinations
+from typing import Any
+
+from fwguide.frameworks import label
+from fwguide.manifest import Trap
+from fwguide.report.html import Html, Link, table
+from fwguide.report.text import number
+from fwguide.results import Run, TopicResult
+
+SHOWS = {
+    "forward": "Wrong at the first forward pass",
+    "evaluation": "Wrong only in evaluation",
+    "training": "Drifts in training",
+    "nan": "NaN",
+}
+
+
+def anchor(trap: Trap) -> str:
+    return trap.region.replace("_", "-")
+
+
+def _value(value: Any) -> str:
+    """A value without the axes of length one, which say nothing here."""
+    if isinstance(value, list):
+        return _value(value[0]) if len(value) == 1 else f"[{', '.join(map(_value, value))}]"
+    return number(value + 0, ".6g") if isinstance(value, float) else str(value)
+
+
+def outputs(trap: Trap, runs: list[Run]) -> Html:
+    names = [f"{trap.region}.{name}" for name in ("default", "fixed")]
+    rows = [
+        [label(run.name), *(_value(run.values[name]) for name in names)]
+        for run in runs
+        if run.status == "passed"
+    ]
+    return table(["Result in", "`default`", "`fixed`"], rows)
+
+
+def trap_index(pages: Mapping[str, TopicResult]) -> Html:
+    """Every trap of the topics, each linked to its section on its topic's page."""
+    rows, tags = [], []
+    for page, topic in pages.items():
+        for trap in topic.traps:
+            side = {name: i for i, names in enumerate(trap.sides) for name in names}
+            runs = [run.name for run in topic.runs if run.name in side]
+            pairs = [(a, b) for a, b in combinations(runs, 2) if side[a] != side[b]]
+            between = " ≠ ".join(", ".join(map(label, names)) for names in trap.sides)
+            rows.append([Link(trap.title, f"{page}#{anchor(trap)}"), trap.symptom, between])
+            frameworks = [f"{label(a)} and {label(b)}" for a, b in pairs]
+            tags.append({"Between": frameworks, "Symptom": [SHOWS[trap.shows]]})
+    return table(["Difference", "Symptom", "By default"], rows, searchable=True, tags=tags)

@@ -1,0 +1,72 @@
+"""Time the builds and the tests on copies of the pages and examples, with empty caches.
+
+It writes the table that docs/about/architecture.md shows. Run it on a quiet machine.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fwguide import machine, paths
+
+TABLE = paths.docs() / "data" / "build-speed.txt"
+FWGUIDE = (sys.executable, "-m", "fwguide")
+
+
+def seconds(commands: list[list[str]], env: dict[str, str]) -> float:
+    start = time.perf_counter()
+    for command in commands:
+        subprocess.run(command, env=os.environ | env, stdout=sys.stderr, check=True)
+    return time.perf_counter() - start
+
+
+def measure(folder: Path) -> list[tuple[str, float, int]]:
+    """Each case, with its seconds and the most that it should take."""
+    shutil.copytree(paths.docs(), folder / "docs", ignore=shutil.ignore_patterns("_build"))
+    shutil.copytree(paths.examples(), folder / "examples")
+    env = {f"FWGUIDE_{name.upper()}": str(folder / name) for name in ("docs", "examples", "cache")}
+    rows = []
+    for title, edited, target in (
+        ("Cold build", "", 1200),
+        ("No change", "", 30),
+        ("One edited page", "docs/porting/layers.md", 60),
+        ("One edited script", "examples/port_layers/keras_port_layers.py", 60),
+        ("One edited script that others build on", "examples/export/pytorch_export.py", 60),
+    ):
+        if edited:
+            with (folder / edited).open("a", encoding="utf-8") as file:
+                file.write("\nAn edit.\n" if edited.endswith(".md") else "# An edit.\n")
+        rows.append((title, seconds([[*FWGUIDE, "site", "--strict"]], env), target))
+        print(rows[-1], flush=True)
+    # What `nox -s tests` runs.
+    tests = [[*FWGUIDE, "run"], [sys.executable, "-m", "pytest", f"-n{machine.cores()}"]]
+    cold = {"FWGUIDE_CACHE": str(folder / "tests")}
+    return [*rows, ("Tests, cold", seconds(tests, cold), 900)]
+
+
+def clock(value: float) -> str:
+    minutes, rest = divmod(round(value), 60)
+    return f"{minutes} min {rest} s".removesuffix(" 0 s") if minutes > 1 else f"{value:.0f} s"
+
+
+def main() -> None:
+    with TemporaryDirectory() as folder:
+        rows = measure(Path(folder))
+    found = machine.describe()
+    lines = ["| Case | Took | Target |", "|---|---|---|"]
+    lines += [
+        f"| {title} | {clock(took)} | {clock(target)}{', missed' * (took > target)} |"
+        for title, took, target in rows
+    ]
+    lines += ["", f"Measured on {date.today()} on {found['cores']} cores of {found['processor']}."]
+    TABLE.write_text("\n".join(lines) + "\n", "utf-8")
+    print(*lines, sep="\n")
+
+
+if __name__ == "__main__":
+    main()
