@@ -1,0 +1,42 @@
+# /// script
+# requires-python = ">=3.11"
+# dependencies = ["numpy", "torch"]
+# ///
+"""Run compiled.pt2 in PyTorch, without the model's code.
+
+Usage: python pytorch_aotinductor_export.py
+Run it beside the files that pytorch_ahead_export.py writes.
+"""
+
+import sys
+from pathlib import Path
+from timeit import repeat
+
+import numpy as np
+import torch
+
+for name in ["compiled.pt2", "heldout.npz"]:
+    if not Path(name).exists():
+        print(f"{name} is missing.", __doc__, file=sys.stderr)
+        sys.exit(2)
+
+data = np.load("heldout.npz")
+images, expected = data["probe"], data["expected"]
+images = images.transpose(0, 3, 1, 2).copy()  # channels first
+
+# %% compiled
+FILE = "compiled.pt2"
+model = torch._inductor.aoti_load_package(FILE)
+
+
+@torch.inference_mode()
+def predict(images: np.ndarray) -> np.ndarray:
+    return model(torch.from_numpy(images)).numpy()
+
+
+# %% measure
+logits = predict(images)  # a batch of 7
+size = Path(FILE).stat().st_size
+calls = repeat(lambda: predict(images[:1]), number=1, repeat=550)
+latency = np.percentile(calls[50:], [25, 50, 75])
+print("largest difference:", np.abs(logits - expected).max())

@@ -1,0 +1,217 @@
+# /// script
+# requires-python = ">=3.11"
+# dependencies = ["keras", "numpy", "tensorflow"]
+# ///
+"""Reductions, types and gradients: each part gives a default result and a fixed one.
+
+A part needs only the imports, so it can be copied alone.
+"""
+
+# %% imports
+import os
+
+os.environ["KERAS_BACKEND"] = "tensorflow"
+
+import numpy as np
+import tensorflow as tf
+from keras import ops
+
+# %% std
+x = ops.array([1.0, 2.0, 6.0])
+default = ops.std(x)
+fixed = default
+print(default, fixed)
+
+# %% median
+x = ops.array([1.0, 2.0, 3.0, 4.0])
+default = ops.median(x)
+fixed = default
+print(default, fixed)
+
+# %% integer_mean
+x = ops.array([0, 1])
+default = tf.reduce_mean(x)
+fixed = tf.reduce_mean(tf.cast(x, "float32"))
+print(default, fixed)
+
+# %% argmax_zero
+x = ops.array([-0.0, 0.0])
+default, fixed = ops.argmax(x), tf.argmax(x)
+print(default, fixed)
+
+# %% argmax_nan
+x = ops.array([1.0, np.nan, 2.0])
+default = ops.argmax(x)
+fixed = default
+print(default, fixed)
+
+# %% topk
+x = ops.array([0.0] * 8)
+default = ops.top_k(x, 2)[1]
+fixed = default
+print(default, fixed)
+
+# %% split
+x = ops.array([0, 1, 2, 3, 4, 5])
+default = ops.split(x, 2)[0]
+fixed = default
+print(default, fixed)
+
+# %% repeat
+x = ops.array([1, 2])
+default = ops.repeat(x, 2)
+fixed = default
+print(default, fixed)
+
+# %% out_of_range
+x, index = ops.array([10.0, 20.0, 30.0]), ops.array(5)
+default = tf.function(tf.gather, jit_compile=True)(x, index)
+fixed = tf.gather(x, ops.clip(index, 0, 2))
+print(default, fixed)
+
+# %% one_hot
+label = ops.array(3)
+default = ops.one_hot(label, 3)
+fixed = default
+print(default, fixed)
+
+# %% float64
+x = np.array(1 + 1e-10)
+default = tf.constant(x) - 1
+fixed = default
+print(default, fixed)
+
+# %% int32
+default, fixed = ops.array(2**30) * 4, ops.array(2**30, "int64") * 4
+print(default, fixed)
+
+# %% promotion
+x = ops.array([1, 2])
+try:
+    product = (x * 0.5).dtype.name
+except TypeError:
+    product = "TypeError"
+default = [product, (x / x).dtype.name]
+x = tf.cast(x, "float32")
+fixed = [(x * 0.5).dtype.name, (x / x).dtype.name]
+print(default, fixed)
+
+# %% abs_zero
+x = tf.Variable(0.0)
+with tf.GradientTape() as tape:
+    y = ops.abs(x)
+default = tape.gradient(y, x)
+fixed = default
+print(default, fixed)
+
+# %% leaky_zero
+x = tf.Variable(0.0)
+with tf.GradientTape() as tape:
+    y = ops.leaky_relu(x, 0.01)
+default = tape.gradient(y, x)
+fixed = default
+print(default, fixed)
+
+# %% maximum_zero
+x = tf.Variable(0.0)
+with tf.GradientTape() as tape:
+    y = ops.maximum(x, 0.0)
+default = tape.gradient(y, x)
+with tf.GradientTape() as tape:
+    y = ops.relu(x)
+fixed = tape.gradient(y, x)
+print(default, fixed)
+
+# %% clip_edge
+x = tf.Variable(0.0)
+with tf.GradientTape() as tape:
+    y = ops.clip(x, 0, 1)
+default = tape.gradient(y, x)
+with tf.GradientTape() as tape:
+    y = ops.where(x > 0, ops.minimum(x, 1), 0)
+fixed = tape.gradient(y, x)
+print(default, fixed)
+
+# %% hard_tanh
+x = tf.Variable(1.0)
+with tf.GradientTape() as tape:
+    y = ops.hard_tanh(x)
+default = tape.gradient(y, x)
+fixed = default
+print(default, fixed)
+
+# %% selu_zero
+x = tf.Variable(0.0)
+with tf.GradientTape() as tape:
+    y = ops.selu(x)
+default = tape.gradient(y, x)
+with tf.GradientTape() as tape:
+    y = 1.050701 * ops.where(
+        x > 0, x, 1.673263 * ops.expm1(ops.minimum(x, 0))
+    )
+fixed = tape.gradient(y, x)
+print(default, fixed)
+
+# %% celu_zero
+x = tf.Variable(0.0)
+with tf.GradientTape() as tape:
+    y = ops.celu(x)
+default = tape.gradient(y, x)
+with tf.GradientTape() as tape:
+    y = ops.elu(x)
+fixed = tape.gradient(y, x)
+print(default, fixed)
+
+# %% max_tie
+x = tf.Variable([1.0, 1.0])
+with tf.GradientTape() as tape:
+    y = ops.max(x, 0)
+default = tape.gradient(y, x)
+fixed = default
+print(default, fixed)
+
+# %% norm_zero
+x = tf.Variable([0.0, 0.0])
+with tf.GradientTape() as tape:
+    y = ops.norm(x)
+default = tape.gradient(y, x)
+with tf.GradientTape() as tape:
+    y = ops.sqrt(ops.sum(x * x) + 1e-12)
+fixed = tape.gradient(y, x)
+print(default, fixed)
+
+# %% std_constant
+x = tf.Variable([1.0, 1.0])
+with tf.GradientTape() as tape:
+    y = ops.std(x)
+default = tape.gradient(y, x)
+with tf.GradientTape() as tape:
+    y = ops.sqrt(ops.var(x) + 1e-12)
+fixed = tape.gradient(y, x)
+print(default, fixed)
+
+# %% power_zero
+x = tf.Variable(0.0)
+with tf.GradientTape() as tape:
+    y = x**0.0
+default = tape.gradient(y, x)
+with tf.GradientTape() as tape:
+    y = (x + 1e-12) ** 0.0
+fixed = tape.gradient(y, x)
+print(default, fixed)
+
+# %% where_nan
+x = tf.Variable(-1.0)
+with tf.GradientTape() as tape:
+    y = ops.where(x > 0, ops.sqrt(x), 0)
+default = tape.gradient(y, x)
+fixed = default
+print(default, fixed)
+
+# %% non_scalar
+x = tf.Variable([1.0, 2.0])
+with tf.GradientTape() as tape:
+    loss = x * x
+default = tape.gradient(loss, x)
+fixed = default
+print(default, fixed)

@@ -1,0 +1,178 @@
+# /// script
+# requires-python = ">=3.11"
+# dependencies = ["numpy", "torch"]
+# ///
+"""Reductions, types and gradients: each part gives a default result and a fixed one.
+
+A part needs only the imports, so it can be copied alone.
+"""
+
+# %% imports
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+# %% std
+x = torch.tensor([1.0, 2.0, 6.0])
+default, fixed = x.std(), x.std(correction=0)
+print(default, fixed)
+
+# %% median
+x = torch.tensor([1.0, 2.0, 3.0, 4.0])
+default, fixed = x.median(), x.quantile(0.5)
+print(default, fixed)
+
+# %% integer_mean
+x = torch.tensor([0, 1])
+try:
+    default = x.mean()
+except RuntimeError:
+    default = "RuntimeError"
+fixed = x.float().mean()
+print(default, fixed)
+
+# %% argmax_zero
+x = torch.tensor([-0.0, 0.0])
+default = x.argmax()
+fixed = default
+print(default, fixed)
+
+# %% argmax_nan
+x = torch.tensor([1.0, np.nan, 2.0])
+default, fixed = x.argmax(), x.nan_to_num(-np.inf).argmax()
+print(default, fixed)
+
+# %% topk
+x = torch.tensor([0.0] * 8)
+default = x.topk(2).indices
+fixed = x.argsort(descending=True, stable=True)[:2]
+print(default, fixed)
+
+# %% split
+x = torch.tensor([0, 1, 2, 3, 4, 5])
+default, fixed = x.split(2)[0], x.chunk(2)[0]
+print(default, fixed)
+
+# %% repeat
+x = torch.tensor([1, 2])
+default, fixed = x.repeat(2), x.repeat_interleave(2)
+print(default, fixed)
+
+# %% out_of_range
+x, index = torch.tensor([10.0, 20.0, 30.0]), torch.tensor(5)
+try:
+    default = x[index]
+except IndexError:
+    default = "IndexError"
+fixed = x[index.clamp(0, 2)]
+print(default, fixed)
+
+# %% one_hot
+label = torch.tensor(3)
+try:
+    default = F.one_hot(label, 3)
+except RuntimeError:
+    default = "RuntimeError"
+fixed = (label == torch.arange(3)).float()
+print(default, fixed)
+
+# %% float64
+x = np.array(1 + 1e-10)
+default = torch.tensor(x) - 1
+fixed = default
+print(default, fixed)
+
+# %% int32
+default = torch.tensor(2**30) * 4
+fixed = default
+print(default, fixed)
+
+# %% promotion
+x = torch.tensor([1, 2])
+default = [str(y.numpy().dtype) for y in (x * 0.5, x / x)]
+fixed = default
+print(default, fixed)
+
+# %% abs_zero
+x = torch.tensor(0.0, requires_grad=True)
+default = torch.autograd.grad(abs(x), x)[0]
+fixed = default
+print(default, fixed)
+
+# %% leaky_zero
+x = torch.tensor(0.0, requires_grad=True)
+default = torch.autograd.grad(F.leaky_relu(x), x)[0]
+fixed = default
+print(default, fixed)
+
+# %% maximum_zero
+x = torch.tensor(0.0, requires_grad=True)
+default = torch.autograd.grad(torch.maximum(x, torch.tensor(0.0)), x)[0]
+fixed = torch.autograd.grad(F.relu(x), x)[0]
+print(default, fixed)
+
+# %% clip_edge
+x = torch.tensor(0.0, requires_grad=True)
+default = torch.autograd.grad(x.clamp(0, 1), x)[0]
+fixed = torch.autograd.grad(torch.where(x > 0, x.clamp(max=1), 0), x)[0]
+print(default, fixed)
+
+# %% hard_tanh
+x = torch.tensor(1.0, requires_grad=True)
+default = torch.autograd.grad(F.hardtanh(x), x)[0]
+fixed = torch.autograd.grad(torch.where(abs(x) <= 1, x, x.sign()), x)[0]
+print(default, fixed)
+
+# %% selu_zero
+x = torch.tensor(0.0, requires_grad=True)
+default = torch.autograd.grad(F.selu(x), x)[0]
+fixed = default
+print(default, fixed)
+
+# %% celu_zero
+x = torch.tensor(0.0, requires_grad=True)
+default = torch.autograd.grad(F.celu(x), x)[0]
+fixed = default
+print(default, fixed)
+
+# %% max_tie
+x = torch.tensor([1.0, 1.0], requires_grad=True)
+default = torch.autograd.grad(x.max(0).values, x)[0]
+fixed = torch.autograd.grad(x.amax(0), x)[0]
+print(default, fixed)
+
+# %% norm_zero
+x = torch.tensor([0.0, 0.0], requires_grad=True)
+default = torch.autograd.grad(torch.linalg.norm(x), x)[0]
+fixed = default
+print(default, fixed)
+
+# %% std_constant
+x = torch.tensor([1.0, 1.0], requires_grad=True)
+default = torch.autograd.grad(x.std(correction=0), x)[0]
+fixed = default
+print(default, fixed)
+
+# %% power_zero
+x = torch.tensor(0.0, requires_grad=True)
+default = torch.autograd.grad(x**0.0, x)[0]
+fixed = default
+print(default, fixed)
+
+# %% where_nan
+x = torch.tensor(-1.0, requires_grad=True)
+default = torch.autograd.grad(torch.where(x > 0, x.sqrt(), 0), x)[0]
+fixed = torch.autograd.grad(
+    torch.where(x > 0, torch.where(x > 0, x, 1).sqrt(), 0), x
+)[0]
+print(default, fixed)
+
+# %% non_scalar
+x = torch.tensor([1.0, 2.0], requires_grad=True)
+try:
+    default = torch.autograd.grad(x * x, x)[0]
+except RuntimeError:
+    default = "RuntimeError"
+fixed = torch.autograd.grad((x * x).sum(), x)[0]
+print(default, fixed)

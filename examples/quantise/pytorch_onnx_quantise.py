@@ -1,0 +1,75 @@
+# /// script
+# requires-python = ">=3.11"
+# dependencies = ["numpy", "onnx", "onnxruntime"]
+# ///
+"""Quantise an ONNX file to int8 with ONNX Runtime, and measure it.
+
+Usage: python pytorch_onnx_quantise.py
+Run it beside the files that pytorch_export.py writes.
+"""
+
+import os
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from timeit import repeat
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is on by default
+
+import numpy as np
+import onnxruntime as ort
+from onnxruntime import quantization
+
+for name in ["pytorch.onnx", "heldout.npz"]:
+    if not Path(name).exists():
+        print(f"{name} is missing.", __doc__, file=sys.stderr)
+        sys.exit(2)
+
+data = np.load("heldout.npz")
+
+
+# %% convert
+class Images(quantization.CalibrationDataReader):
+    def __init__(self) -> None:
+        images = data["train_images"].transpose(0, 3, 1, 2)
+        self.feeds = ({"input": image[None]} for image in images)
+
+    def get_next(self) -> dict | None:
+        return next(self.feeds, None)
+
+
+quantization.quantize_static(
+    "pytorch.onnx", "int8.onnx", Images(), per_channel=True
+)
+
+
+# %% measure
+def load(file: str) -> Callable:
+    session = ort.InferenceSession(file)
+
+    def predict(images: np.ndarray) -> np.ndarray:
+        return session.run(
+            None, {session.get_inputs()[0].name: images}
+        )[0]
+
+    return predict
+
+
+images = data["images"].transpose(0, 3, 1, 2).copy()
+results = {}
+for name, file in [("float32", "pytorch.onnx"), ("int8", "int8.onnx")]:
+    predict = load(file)
+    answers = [predict(image[None]).argmax() for image in images]
+    calls = repeat(partial(predict, images[:1]), number=1, repeat=500)
+    results[name] = {
+        "size": Path(file).stat().st_size,
+        "latency": np.percentile(calls, [25, 50, 75]),
+        "accuracy": np.mean(answers == data["labels"]),
+    }
+    print(name, "accuracy", results[name]["accuracy"])
+
+before, after = results.values()
+halved = after["size"] < before["size"] / 2
+allowed = max(0.03, 2.5 / len(images))
+accurate = after["accuracy"] > before["accuracy"] - allowed
