@@ -2,6 +2,8 @@
 
 from jupyter_client import KernelManager
 
+from fwguide.hosting import Hosting
+
 # The cells' kernel listens on loopback, and warns on every page unless that is encrypted.
 KernelManager.transport_encryption.default_value = "auto"
 
@@ -9,9 +11,9 @@ project = "fwguide"
 author = "The fwguide contributors"
 copyright = "the fwguide contributors, under the MIT licence"
 
-extensions = ["myst_nb", "sphinx_copybutton", "fwguide.sphinxext"]
+extensions = ["myst_nb", "sphinx_copybutton", "sphinxext.opengraph", "fwguide.sphinxext"]
 exclude_patterns = ["_build", "data"]
-myst_enable_extensions = ["colon_fence", "deflist"]
+myst_enable_extensions = ["attrs_block", "colon_fence", "deflist"]
 myst_heading_anchors = 3
 
 # Cells only read finished results, so they run whenever their page is read. MyST-NB's own
@@ -36,4 +38,17 @@ html_theme_options = {
     "use_download_button": False,
     "use_fullscreen_button": False,
     "navbar_persistent": [],
+    "pygments_light_style": "a11y-high-contrast-light",
+    "pygments_dark_style": "a11y-high-contrast-dark",
 }
+
+# Every address comes from `fwguide site --url --repository`; without them there is none.
+_host = Hosting.current()
+html_baseurl = ogp_site_url = _host.page("")
+ogp_image = "_static/preview.png" if _host.url else None
+ogp_social_cards = {"enable": False}
+if _host.repository:
+    html_theme_options |= {
+        "repository_url": f"https://github.com/{_host.repository}",
+        "use_repository_button": True,
+    }

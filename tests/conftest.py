@@ -2,8 +2,11 @@ import json
 import subprocess
 import sys
 import textwrap
+import threading
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import psutil
@@ -58,6 +61,19 @@ def project(tmp_path, monkeypatch):
     return Project(tmp_path)
 
 
+@contextmanager
+def serving(handler):
+    """The address of a server on loopback, which is stopped afterwards."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        thread = threading.Thread(target=server.serve_forever, args=(0.02,))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+            thread.join()
+
+
 def eventually(condition):
     deadline = time.monotonic() + 60
     while not condition():
@@ -70,6 +86,13 @@ def ended(pid):
         return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def only(topic, *runs):
+    """A topic with only these runs, so that a test pays for no other."""
+    checks = [replace(c, runs=[r for r in c.runs if r in runs]) for c in topic.checks]
+    jobs = [job for job in topic.jobs if job.name in runs]
+    return replace(topic, jobs=jobs, checks=[check for check in checks if check.runs])
 
 
 def edited(topic, framework, old, new):

@@ -4,10 +4,15 @@ import os
 import shutil
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from http.server import SimpleHTTPRequestHandler
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
+from conftest import serving
 from playwright.sync_api import expect, sync_playwright
 
 from fwguide import catalog, paths, source
@@ -54,7 +59,7 @@ def showing(page):
 
 
 def test_the_choice_holds_across_pages_and_reloads(visit):
-    page = visit("index")
+    page = visit("api/models")
     page.get_by_role("tab", name="Flax").first.click()
     page.goto(address("experiment/index"))
     assert set(showing(page)) == {"flax"}
@@ -114,7 +119,7 @@ def test_every_page_fits_a_phone_without_errors_or_other_hosts(visit):
 
 
 def test_a_page_without_the_chosen_framework_shows_its_family(visit):
-    page = visit("index")
+    page = visit("experiment/index")
     page.get_by_role("tab", name="Keras").first.click()
     page.goto(address("api/tensors"))
     assert set(showing(page)) == {"tensorflow"}
@@ -128,9 +133,83 @@ def test_the_look_up_table_filters_as_you_type(visit):
     assert names.all_inner_texts() == ["Standard deviation"]
 
 
-def test_the_recommendation_is_on_the_first_screen(visit):
-    for width in (1440, 375):
-        expect(visit("index", width).get_by_text("Use PyTorch", exact=True)).to_be_in_viewport()
+def test_the_catalogue_filters_by_keyboard(visit):
+    page = visit("porting/index")
+    names = page.locator(".fw-searchable tbody tr:visible th")
+    assert names.count() == sum(len(topic.traps) for topic in catalog.topics())
+    page.get_by_label("Filter").press_sequentially("batchnorm")
+    for choice in ("Keras", "Wrong only"):  # the pair, then the symptom
+        before = names.count()
+        page.keyboard.press("Tab")
+        page.keyboard.type(choice)
+        assert 0 < names.count() < before
+    assert names.all_inner_texts() == ["A plain call puts BatchNorm in another mode"]
+    names.get_by_role("link").press("Enter")
+    expect(page.locator("#bn-mode > h2")).to_be_in_viewport()
+
+
+def test_the_first_screen_has_the_answer_the_build_and_a_comparison(visit):
+    for width in (375, 1440):
+        page = visit("index", width)
+        expect(page.get_by_text("Use PyTorch", exact=True)).to_be_in_viewport()
+        expect(page.locator(".fw-stamp")).to_be_in_viewport(ratio=1)
+    assert showing(page) == ["pytorch,jax"]
+    for listing in page.locator(".fw-code:visible").all():
+        expect(listing).to_be_in_viewport(ratio=1)
+    page.get_by_label("Side by side with").select_option("")
+    page.reload()
+    assert showing(page) == ["pytorch"]
+
+
+@pytest.mark.parametrize(
+    ("words", "target"),
+    [
+        ("BatchNorm momentum", "porting/layers.html"),
+        ("vmap", "api/differentiation.html"),
+        ("TensorFlow Lite", "production/export.html"),
+    ],
+)
+def test_search_finds(visit, words, target):
+    page = visit("search")
+    page.goto(f"{address('search')}?q={words}")
+    expect(page.locator(".search-summary")).to_contain_text("found")
+    found = page.locator("#search-results li > a").evaluate_all("links => links.map(a => a.href)")
+    assert any(target in link for link in found[:3]), found
+
+
+@pytest.mark.parametrize(("days", "warnings"), [(59, 0), (62, 1)])
+def test_an_old_build_warns_its_reader(visit, days, warnings):
+    page = visit("choose")
+    page.clock.set_fixed_time(datetime.now(UTC) + timedelta(days))
+    page.reload()
+    expect(page.get_by_text("Newer releases may behave differently")).to_have_count(warnings)
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_axe_finds_nothing_serious(visit, theme):
+    page, faults = visit("index", color_scheme=theme), []
+    for name in PAGES:
+        page.goto(address(name))
+        assert page.locator("html").get_attribute("data-theme") == theme
+        for fault in Axe().run(page).response["violations"]:
+            if fault["impact"] in ("serious", "critical"):
+                faults.append((name, fault["id"], fault["nodes"][0]["html"][:200]))
+    assert faults == []
+
+
+def test_under_a_subpath_it_works_and_the_start_page_is_light(browser):
+    """The server does not compress, so a real host sends less."""
+    site = paths.site()
+    handler = partial(SimpleHTTPRequestHandler, directory=site.parent)
+    with serving(handler) as server, browser.new_context() as context:
+        page, answers = context.new_page(), []
+        page.on("response", lambda answer: answers.append(answer))
+        page.goto(f"{server}/{site.name}/", wait_until="networkidle")
+        assert sum(int(answer.headers["content-length"]) for answer in answers) <= 1_000_000
+        page.get_by_role("link", name="Porting", exact=True).first.click()
+        page.get_by_role("link", name="BatchNorm momentum means").click()
+        expect(page.locator("#bn-momentum [role=tab]")).to_have_count(3)
+        assert all(a.ok and a.url.startswith(f"{server}/{site.name}/") for a in answers)
 
 
 def test_no_internal_link_is_broken(visit):

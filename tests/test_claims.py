@@ -28,7 +28,7 @@ def test_every_claim_has_its_row(real):
     rows = claims.judge(real)
     assert [row["number"] for row in rows] == list(range(1, 38))
     assert all(all(row.values()) for row in rows)
-    assert [row["number"] for row in rows if row["basis"] == "judgement"] == [35, 37]
+    assert [row["number"] for row in rows if row["basis"] == "judgement"] == []
 
 
 def test_a_verdict_flips_with_what_an_example_finds(evidence):

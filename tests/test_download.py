@@ -1,10 +1,10 @@
 import hashlib
 import io
 import tarfile
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
+from conftest import serving
 from PIL import Image
 
 from fwguide import datasets
@@ -51,14 +51,10 @@ def serve(project, monkeypatch):
         monkeypatch.setattr(datasets, "IMAGENETTE_MD5", md5 or hashlib.md5(body).hexdigest())
         return answer
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+    with serving(Handler) as address:
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(datasets, "IMAGENETTE_URL", f"http://127.0.0.1:{server.server_port}/")
-        thread = threading.Thread(target=server.serve_forever, args=(0.02,))
-        thread.start()
+        monkeypatch.setattr(datasets, "IMAGENETTE_URL", f"{address}/")
         yield configure
-        server.shutdown()
-        thread.join()
 
 
 def test_it_downloads_once_with_progress(serve, capsys):

@@ -13,7 +13,7 @@ from conftest import edited
 from packaging.utils import canonicalize_name
 
 import fwguide
-from fwguide import catalog, cli, engine, machine, paths, source
+from fwguide import catalog, cli, engine, machine, paths, runner, source
 
 TOPICS = catalog.topics()
 PAGES = "".join(path.read_text("utf-8") for path in paths.docs().rglob("*.md"))
@@ -22,7 +22,9 @@ PAGES = "".join(path.read_text("utf-8") for path in paths.docs().rglob("*.md"))
 def test_every_example_runs_and_is_as_described():
     results = engine.run(TOPICS)
     assert [problem for topic in results for problem in topic.problems(strict=True)] == []
-    assert {topic.name for topic in results if topic.status != "passed"} <= {"gpu_memory"}
+    for topic in results:  # so a recording that an edit has outdated fails too
+        for run in (run for run in topic.runs if run.status != "passed"):
+            assert run.reason.endswith("and this machine has none"), (topic.name, run.name)
 
 
 def test_scripts_import_only_what_their_headers_name():
@@ -38,6 +40,7 @@ def test_scripts_import_only_what_their_headers_name():
 @pytest.mark.parametrize("topic", TOPICS, ids=lambda topic: topic.name)
 def test_every_topic_and_checked_region_is_on_a_page(topic):
     shown = set(re.findall(rf"{{compare}} {topic.name}\n:region: (\S+)", PAGES))
+    shown |= {trap.region for trap in topic.traps if f"{{traps}} {topic.name}\n" in PAGES}
     assert shown
     assert {check.region for check in topic.checks} - {""} <= shown
 
@@ -62,6 +65,12 @@ def test_a_copied_script_runs_alone_and_prints_what_the_page_shows(script, tmp_p
 def test_what_a_page_calls_necessary_is_necessary(name, framework, old, new):
     (result,) = engine.run([edited(catalog.topic(name), framework, old, new)])
     assert f"{framework} disagrees" in "".join(result.problems())
+
+
+def test_advice_names_an_extra_that_has_the_missing_package(monkeypatch):
+    monkeypatch.setattr(machine, "versions", lambda names: {})
+    assert '".[jax]"' in runner.not_installed(catalog.topic("gradients").scripts[-1])
+    assert '".[all]"' in runner.not_installed(catalog.topic("serve").scripts[-1])
 
 
 def test_the_look_up_table_and_its_warnings():
@@ -108,7 +117,7 @@ def test_installed_size_follows_dependencies_and_their_extras(tmp_path, monkeypa
 def test_the_pages_build_and_say_so_when_no_framework_is_installed(tmp_path, monkeypatch, capfd):
     installed = machine.versions
     hidden = {"torch", "torchvision", "torchcodec", "tensorflow", "keras", "jax", "flax"}
-    hidden |= {"grain", "pytensor"}
+    hidden |= {"grain", "pytensor", "pytorch-lightning", "timm"}
     monkeypatch.setattr(
         machine, "versions", lambda names, **how: installed(set(names) - hidden, **how)
     )

@@ -160,7 +160,6 @@ def test_a_missing_framework_is_explained_and_the_others_run(project):
     done = project.cli("run")
     assert done.returncode == 0
     assert "pip install fwguide-absent-package" in done.stdout
-    assert '".[jax]"' in done.stdout
     assert "PyTorch and Keras agree" in done.stdout
     assert "(JAX did not run)" in done.stdout
     assert project.cli("run", "--strict").returncode == 1

@@ -136,3 +136,31 @@ def test_a_contributed_result_appears_as_a_recorded_run(project, site):
     )
     (listed,) = json.loads((project.root / "out/results.json").read_text())["benchmarks"]
     assert listed["samples"] == record["samples"]
+
+
+def test_a_site_has_addresses_only_when_it_is_given_them(project, site):
+    def read(name):
+        return (project.root / "out" / name).read_text("utf-8")
+
+    hosted = ["--url", "https://example.org/guide", "--repository", "owner/name"]
+    assert site(*hosted, other="# Other\nIts answer.\n").returncode == 0
+    assert site(*hosted, "--notice", "<b>", other="# Other\nIts new answer.\n").returncode == 0
+    pages = re.findall("<loc>https://example.org/guide/(.*)</loc>", read("sitemap.xml"))
+    assert pages == ["index.html", "other.html", "page.html"]
+    assert "[Other](https://example.org/guide/other.html): Its new answer." in read("llms.txt")
+    assert 'property="og:description" content="Its new answer."' in read("other.html")
+    assert 'content="https://example.org/guide/_static/preview.png"' in read("other.html")
+    assert "/github/owner/name/blob/notebooks/examples/t/jax_t.ipynb" in read("page.html")
+    assert json.loads(read("results.json"))["notice"] == "<b>"
+
+    assert site().returncode == 0
+    assert "[Other](other.html)" in read("llms.txt")
+    assert "example.org" not in read("page.html") and "colab" not in read("page.html")
+    assert not (project.root / "out/sitemap.xml").exists()
+
+
+@pytest.mark.parametrize("option", ["--url=example.org", '--url=https://a/"', "--repository=name"])
+def test_a_bad_address_is_refused_before_anything_runs(site, option):
+    done = site(option)
+    assert done.returncode == 2 and done.stderr.count("\n") == 1
+    assert f"{option.partition('=')[0]} must be" in done.stderr

@@ -3,11 +3,11 @@
 import json
 import re
 import shutil
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
+from conftest import serving
 
 import fwguide
 from fwguide import refresh, sourced
@@ -76,17 +76,13 @@ def services(project, monkeypatch):
         def log_message(self, *args):
             pass
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+    with serving(Handler) as address:
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("GITHUB_TOKEN", "made-up")
         monkeypatch.setattr(refresh, "PAUSE", 0)
         for name in ("GITHUB", "PYPISTATS"):
-            monkeypatch.setattr(refresh, name, f"http://127.0.0.1:{server.server_port}")
-        thread = threading.Thread(target=server.serve_forever, args=(0.02,))
-        thread.start()
+            monkeypatch.setattr(refresh, name, address)
         yield state
-        server.shutdown()
-        thread.join()
 
 
 def test_refresh_appends_once_a_day(services):
