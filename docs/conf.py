@@ -31,6 +31,7 @@ copybutton_selector = "div:not(.fw-output) > div.highlight > pre"
 html_theme = "sphinx_book_theme"
 html_title = "fwguide"
 html_static_path = ["_static"]
+html_favicon = "_static/favicon.svg"
 html_css_files = ["site.css"]
 html_copy_source = False
 html_context = {"default_mode": "auto"}

@@ -24,6 +24,7 @@ def judge(check: Check, runs: list[Run]) -> Verdict:
         tolerance=check.tolerance,
         relative=check.relative,
         against=check.against,
+        sides=[ran for side in check.sides if (ran := [n for n in side if n in by_name])],
         recorded=[run.name for run in present if run.recorded],
     )
     for run in present:
@@ -32,8 +33,7 @@ def judge(check: Check, runs: list[Run]) -> Verdict:
                 return replace(verdict, status="failed", reason=f"`{name}` of {run.name} {flaw}")
     too_few = len(present) < check.least_runs
     if check.kind == "differ":
-        sides = check.sides or [check.runs[:1], check.runs[1:]]
-        too_few = sum(any(name in by_name for name in side) for side in sides) < 2
+        too_few |= len(verdict.sides) < 2 if check.sides else check.runs[0] in verdict.absent
     if too_few:
         return replace(verdict, status="not run", reason=f"{', '.join(verdict.absent)} did not run")
     rule = {"agree": _agree, "differ": _differ, "expect": _expect}[check.kind]

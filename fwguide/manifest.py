@@ -88,8 +88,7 @@ class Trap:
 
     @property
     def checks(self) -> list[Check]:
-        runs = [run for side in self.sides for run in side]
-        shared: dict[str, Any] = {"region": self.region, "runs": runs, "tolerance": self.tolerance}
+        shared: dict[str, Any] = {"region": self.region, "tolerance": self.tolerance}
         default, fixed = [f"{self.region}.default"], [f"{self.region}.fixed"]
         return [
             Check("differ", self.title, names=default, sides=self.sides, allow_nan=True, **shared),

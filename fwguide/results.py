@@ -62,6 +62,7 @@ class Verdict:
     reason: str = ""
     against: str = ""  # each run's own name that it was compared with
     recorded: list[str] = field(default_factory=list)  # the runs that are recordings
+    sides: list[list[str]] = field(default_factory=list)  # for `differ`, the runs that are alike
 
 
 @dataclass(frozen=True)

@@ -60,11 +60,9 @@ def not_installed(script: Script) -> str:
     missing = [name for name in script.packages if not machine.versions([name])]
     if not missing:
         return ""
-    advice = f"needs {', '.join(missing)}: `pip install {' '.join(missing)}`"
-    for extra, what in ((script.framework, "the whole framework"), ("all", "everything")):
-        if machine.extra_holds(extra, missing):
-            return f'{advice}, or for {what}, in a clone, `pip install ".[{extra}]"`'
-    return advice
+    extra = script.framework if machine.extra_holds(script.framework, missing) else "all"
+    direct, whole = f"pip install {' '.join(missing)}", f'pip install ".[{extra}]"'
+    return f"needs {', '.join(missing)}: `{direct}`, or in a clone, `{whole}`"
 
 
 def _obstacle(job: Job, inputs: dict[str, Outcome]) -> str:

@@ -137,7 +137,7 @@ def test_too_many_images_for_memory_are_cut_and_that_is_said(bench, monkeypatch)
 
 
 def test_a_gpu_is_used_only_if_every_framework_sees_it(bench, monkeypatch):
-    monkeypatch.setattr(machine, "has", lambda _: True)
+    monkeypatch.setattr(machine, "lacks", lambda _: "")
     result = harness.measure(plan.Options(**bench.options))
     assert result.settings["device"] == "cpu"
     assert "no GPU is seen by lightning" in result.notes[0]

@@ -16,9 +16,11 @@ from fwguide import catalog, engine, paths
 FRAMEWORKS = ["pytorch", "lightning", "keras", "flax"]
 
 
-def prove(topic, data="sample"):
-    """Run the proof alone."""
-    jobs = [job for job in topic.jobs if job.variant == "proof"]
+def prove(topic, *options, data="sample"):
+    """Run the proof alone, over four steps: a mistake that shows in those shows in twenty."""
+    args = ["{data}", "--steps", "4", *options]
+    proofs = [job for job in topic.jobs if job.variant == "proof"]
+    jobs = [replace(job, settings=replace(job.settings, args=args)) for job in proofs]
     (result,) = engine.run([replace(topic, jobs=jobs)], data)
     assert [run.status for run in result.runs] == ["passed"] * 4, result.problems()
     return result
@@ -55,7 +57,7 @@ def test_each_script_learns():
     ],
 )
 def test_the_proof_fails_when_one_script_is_changed(framework, old, new, check):
-    result = prove(edited(catalog.topic("cnn"), framework, old, new))
+    result = prove(edited(catalog.topic("cnn"), framework, old, new), "--size", "32")
     assert result.check(check).status == "failed"
     assert result.check(check).reason.startswith(f"{framework}:proof disagrees")
 

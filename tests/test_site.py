@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -25,7 +26,7 @@ import fwguide
 @pytest.fixture
 def site(project):
     docs = project.root / "docs"
-    (docs / "_static").mkdir()
+    shutil.copytree(CONF.parent / "_static", docs / "_static")
     (docs / "conf.py").write_text(CONF.read_text("utf-8"), "utf-8")
     (docs / "index.md").write_text("# Start\n```{toctree}\n:glob:\n*\n```\n")
     (docs / "page.md").write_text("# Page\n```{compare} t\n```\n")

@@ -10,6 +10,7 @@ It asks the package index, and installs nothing.
 import subprocess
 import sys
 from importlib.metadata import version
+from textwrap import shorten
 
 import uv
 
@@ -44,5 +45,8 @@ for tool in TOOLS:
     fits[tool], releases[tool] = answer.returncode == 0, newest
     reason = " ".join(answer.stderr.split()).partition("Because")[2]
     print(
-        newest, "fits" if fits[tool] else f"does not fit:{reason:.200}"
+        newest,
+        "fits"
+        if fits[tool]
+        else f"does not fit: {shorten(reason, 120)}",
     )

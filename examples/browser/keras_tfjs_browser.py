@@ -43,7 +43,9 @@ def convert(*overrides: str) -> subprocess.CompletedProcess:
 
 fresh = convert()
 failure = (
-    fresh.stderr.splitlines()[-1][:150] if fresh.returncode else ""
+    fresh.stderr.splitlines()[-1].partition(" when ")[0]
+    if fresh.returncode
+    else ""
 )
 print("as it installs:", failure or "works")
 patched = convert("protobuf==6.31.1", "setuptools<80")

@@ -13,6 +13,7 @@ from pathlib import Path
 from timeit import repeat
 
 import numpy as np
+from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
 for name in ["flax.tflite", "heldout.npz"]:
@@ -44,3 +45,8 @@ size = Path(FILE).stat().st_size
 calls = repeat(lambda: predict(images[:1]), number=1, repeat=550)
 latency = np.percentile(calls[50:], [25, 50, 75])
 print("largest difference:", np.abs(logits - expected).max())
+
+# %% check
+file = schema.ModelT.InitFromPackedBuf(Path(FILE).read_bytes())
+used = [operation.builtinCode for operation in file.operatorCodes]
+folded = schema.BuiltinOperator.SUB not in used  # BatchNorm's x - mean

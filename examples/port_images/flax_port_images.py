@@ -37,7 +37,7 @@ fixed = jax.scipy.ndimage.map_coordinates(x, [jnp.linspace(0, 1, 4)], 1)
 print(default, fixed)
 
 # %% pad_order
-x = jnp.array([[1.0]])
+x = jnp.array([[1.0, 2.0], [3.0, 4.0]])
 default = jnp.pad(x, ((1, 0), (0, 0)))
 fixed = default
 print(default, fixed)

@@ -102,7 +102,7 @@ fixed = default
 print(default, fixed)
 
 # %% pad_order
-x = ops.array([[1.0]])
+x = ops.array([[1.0, 2.0], [3.0, 4.0]])
 default = ops.pad(x, ((1, 0), (0, 0)))
 fixed = default
 print(default, fixed)

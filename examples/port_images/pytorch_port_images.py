@@ -101,7 +101,7 @@ fixed = default.view(2, -1).T.ravel()
 print(default, fixed)
 
 # %% pad_order
-x = torch.tensor([[1.0]])
+x = torch.tensor([[1.0, 2.0], [3.0, 4.0]])
 default, fixed = F.pad(x, (1, 0, 0, 0)), F.pad(x, (0, 0, 1, 0))
 print(default, fixed)
 

@@ -65,6 +65,12 @@ default = [norm(rngs=nnx.Rngs(0))(x) for norm in norms]
 fixed = [norm(epsilon=1e-5, rngs=nnx.Rngs(0))(x) for norm in norms]
 print(default, fixed)
 
+# %% instance_affine
+Norm = partial(nnx.InstanceNorm, 1, rngs=nnx.Rngs(0))
+norms = Norm(), Norm(use_scale=False, use_bias=False)
+default, fixed = (len(jax.tree.leaves(norm)) for norm in norms)
+print(default, fixed)
+
 # %% rms_epsilon
 x = jnp.array([[0.001, 0.002]])
 default = nnx.RMSNorm(2, rngs=nnx.Rngs(0))(x)

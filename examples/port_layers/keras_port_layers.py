@@ -69,6 +69,14 @@ default = [Norm(groups)(x) for groups in (1, -1)]
 fixed = [Norm(groups, epsilon=1e-5)(x) for groups in (1, -1)]
 print(default, fixed)
 
+# %% instance_affine
+Norm = partial(layers.GroupNormalization, -1)
+norms = Norm(), Norm(scale=False, center=False)
+for norm in norms:
+    norm.build((None, 2, 1))
+default, fixed = (norm.count_params() for norm in norms)
+print(default, fixed)
+
 # %% rms_epsilon
 x = ops.array([[0.001, 0.002]])
 default = layers.RMSNormalization()(x)

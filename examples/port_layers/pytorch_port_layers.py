@@ -61,6 +61,11 @@ default = [norm(x.mT).mT for norm in norms]
 fixed = default
 print(default, fixed)
 
+# %% instance_affine
+default = len(list(nn.InstanceNorm1d(1).parameters()))
+fixed = default
+print(default, fixed)
+
 # %% rms_epsilon
 x = torch.tensor([[0.001, 0.002]])
 default, fixed = nn.RMSNorm(2)(x), nn.RMSNorm(2, eps=1e-6)(x)

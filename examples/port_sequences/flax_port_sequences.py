@@ -36,7 +36,7 @@ fixed = default
 print(default, fixed)
 
 # %% gru_bias
-x = jnp.array([[[1.0], [2.0]]])  # every weight and bias below is 1
+x = jnp.array([[[-1.0], [-2.0]]])  # all weights and biases are 1
 ones, rngs = nnx.initializers.ones, nnx.Rngs(0)
 cell = nnx.GRUCell(
     1, 1, kernel_init=ones, recurrent_kernel_init=ones, rngs=rngs
@@ -51,9 +51,7 @@ fixed = nnx.RNN(cell)(x)[:, -1]
 print(default, fixed)
 
 # %% lstm_bias
-x = jnp.array(
-    [[[1.0], [2.0]]]
-)  # every weight and bias in PyTorch is 0.5
+x = jnp.array([[[1.0], [2.0]]])  # all weights and biases are 0.5
 half = nnx.initializers.constant(0.5)
 cell = nnx.OptimizedLSTMCell(
     1,

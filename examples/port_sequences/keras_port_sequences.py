@@ -42,7 +42,7 @@ fixed = gru(x)
 print(default, fixed)
 
 # %% gru_bias
-x = ops.array([[[1.0], [2.0]]])  # every weight and bias below is 1
+x = ops.array([[[-1.0], [-2.0]]])  # all weights and biases are 1
 default = layers.GRU(
     1,
     kernel_initializer="ones",
@@ -53,9 +53,7 @@ fixed = default
 print(default, fixed)
 
 # %% lstm_bias
-x = ops.array(
-    [[[1.0], [2.0]]]
-)  # every weight and bias in PyTorch is 0.5
+x = ops.array([[[1.0], [2.0]]])  # all weights and biases are 0.5
 lstm, w = layers.LSTM(1), np.full((1, 4), 0.5)
 lstm.build(x.shape)
 lstm.set_weights([w, w, w[0]])

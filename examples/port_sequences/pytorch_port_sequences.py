@@ -36,7 +36,7 @@ fixed = default
 print(default, fixed)
 
 # %% gru_bias
-x = torch.tensor([[[1.0], [2.0]]])  # every weight and bias below is 1
+x = torch.tensor([[[-1.0], [-2.0]]])  # all weights and biases are 1
 gru = nn.GRU(1, 1, batch_first=True)
 for weight in gru.parameters():
     nn.init.ones_(weight)
@@ -45,9 +45,7 @@ fixed = default
 print(default, fixed)
 
 # %% lstm_bias
-x = torch.tensor(
-    [[[1.0], [2.0]]]
-)  # every weight and bias in PyTorch is 0.5
+x = torch.tensor([[[1.0], [2.0]]])  # all weights and biases are 0.5
 lstm = nn.LSTM(1, 1, batch_first=True)
 for weight in lstm.parameters():
     nn.init.constant_(weight, 0.5)

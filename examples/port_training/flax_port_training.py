@@ -99,7 +99,7 @@ print(default, fixed)
 def run(optimizer: optax.GradientTransformation) -> float:
     w = jnp.array(0.0)
     state = optimizer.init(w)
-    for gradient in jnp.array([1e-3]):
+    for gradient in jnp.array([0.01]):
         change, state = optimizer.update(gradient, state, w)
         w += change
     return w.item()
@@ -172,6 +172,37 @@ def run(optimizer: optax.GradientTransformation) -> float:
 
 default = run(optax.nadam(0.1))
 fixed = default
+print(default, fixed)
+
+
+# %% radam
+def run() -> float:
+    optimizer, w = optax.radam(1), jnp.array(0.0)
+    state = optimizer.init(w)
+    for gradient in jnp.ones(7):
+        change, state = optimizer.update(gradient, state, w)
+        w += change
+    return w.item()
+
+
+default = run()
+with jax.enable_x64(True):
+    fixed = run()
+print(default, fixed)
+
+
+# %% radam_epsilon
+def run(optimizer: optax.GradientTransformation) -> float:
+    w = jnp.array(0.0)
+    state = optimizer.init(w)
+    for gradient in jnp.array([1e-7] * 7):
+        change, state = optimizer.update(gradient, state, w)
+        w += change
+    return w.item()
+
+
+default = run(optax.radam(0.01))
+fixed = run(optax.radam(0.01, eps=1e-16))
 print(default, fixed)
 
 

@@ -104,7 +104,7 @@ print(default, fixed)
 # %% rmsprop
 def run(optimizer: keras.Optimizer) -> float:
     w = keras.Variable(0.0)
-    for gradient in [1e-3]:
+    for gradient in [0.01]:
         optimizer.apply([ops.array(gradient)], [w])
     return float(w.numpy())
 

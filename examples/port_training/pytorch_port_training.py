@@ -107,7 +107,7 @@ print(default, fixed)
 def run(**options: float) -> float:
     w = torch.tensor(0.0)
     optimizer = torch.optim.RMSprop([w], **options)
-    for gradient in [1e-3]:
+    for gradient in [0.01]:
         w.grad = torch.tensor(gradient)
         optimizer.step()
     return w.item()
@@ -190,6 +190,36 @@ def run(**options: float) -> float:
 
 default = run(lr=0.1)
 fixed = run(lr=0.1, momentum_decay=1e4)
+print(default, fixed)
+
+
+# %% radam
+def run(**options: float) -> float:
+    w = torch.tensor(0.0)
+    optimizer = torch.optim.RAdam([w], **options)
+    for gradient in [1.0] * 7:
+        w.grad = torch.tensor(gradient)
+        optimizer.step()
+    return w.item()
+
+
+default = run(lr=1)
+fixed = default
+print(default, fixed)
+
+
+# %% radam_epsilon
+def run(**options: float) -> float:
+    w = torch.tensor(0.0)
+    optimizer = torch.optim.RAdam([w], **options)
+    for gradient in [1e-7] * 7:
+        w.grad = torch.tensor(gradient)
+        optimizer.step()
+    return w.item()
+
+
+default = run(lr=0.01)
+fixed = run(lr=0.01, eps=1e-16)
 print(default, fixed)
 
 # %% clipnorm

@@ -35,7 +35,8 @@ def finding(verdict: Verdict) -> str:
         found = f"{who(verdict.runs)} {verb}; largest {kind} {size}, tolerance {limit}"
     elif verdict.kind == "differ":
         by = "" if verdict.difference is None else f"; {kind} {size}"
-        found = f"{who(verdict.runs)} differ, as described{by}"
+        between = " against ".join(map(who, verdict.sides)) or f"{who(verdict.runs)} differ"
+        found = f"{between}, as described{by}"
     else:
         found = f"confirmed in {who(verdict.runs)}"
     found += f" ({who(verdict.recorded)} as recorded)" if verdict.recorded else ""

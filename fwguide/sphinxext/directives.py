@@ -177,6 +177,7 @@ class Traps(Compare):
                 replace(topic.check(check.title), title=title)
                 for check, title in zip(trap.checks, ("By default", "Once fixed"), strict=True)
             ]
+            self.options["beside"] = next(r.framework for r in runs if r.name in trap.sides[1])
             outputs = _raw(traps.outputs(trap, runs).markup)
             section += self.panels(
                 topic, runs, trap.region, outputs, _verdicts(topic, verdicts, [])
