@@ -60,7 +60,10 @@ optimizer = torch.optim.Adam(model.parameters())
 schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.02, 300)
 for batch in torch.randint(len(x), (300, 32)):
     optimizer.zero_grad()
-    F.cross_entropy(model(x[batch]), y[batch]).backward()
+    # Smoothing keeps the logits small, however easy the images are.
+    F.cross_entropy(
+        model(x[batch]), y[batch], label_smoothing=0.1
+    ).backward()
     optimizer.step()
     schedule.step()
 

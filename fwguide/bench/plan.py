@@ -7,6 +7,7 @@ from fwguide.frameworks import FRAMEWORKS
 
 TRAINED = ("pytorch", "lightning", "keras", "flax")
 ENGINES = ("pytorch", "keras", "flax")  # Lightning's kernels are PyTorch's
+TITLES = {key: FRAMEWORKS[key].title for key in TRAINED} | {"flax": "Flax with Grain"}
 ROUNDS, FULL_ROUNDS = 3, 5
 BUILD_IMAGES, CALIBRATION_IMAGES = 320, 256
 SLOWDOWN = 0.25  # of the calibration's slowed runs
@@ -71,10 +72,6 @@ def steps(options: Options) -> list[Step]:
     return [step for step in found if step.framework in options.frameworks]
 
 
-def _title(framework: str) -> str:
-    return "Flax with Grain" if framework == "flax" else FRAMEWORKS[framework].title
-
-
 def _main() -> list[Step]:
     decoders = [
         ("pillow", "pytorch", "Pillow"),
@@ -83,8 +80,8 @@ def _main() -> list[Step]:
         ("tensorflow", "keras", "tf.io"),
     ]
     return [
-        *(Step(f"{f}/streaming", f, _title(f), in_memory=False) for f in TRAINED),
-        *(Step(f"{f}/memory", f, _title(f)) for f in TRAINED),
+        *(Step(f"{f}/streaming", f, TITLES[f], in_memory=False) for f in TRAINED),
+        *(Step(f"{f}/memory", f, TITLES[f]) for f in TRAINED),
         *(
             Step(f"decode/{key}", f, title, "decode", in_memory=False, variant=key, packages=(key,))
             for key, f, title in decoders
@@ -117,10 +114,10 @@ def _full() -> list[Step]:
         )
     for f in ENGINES:
         found += [
-            Step(f"{f}/transformer", f, _title(f), variant="transformer"),
-            Step(f"{f}/batch-8", f, _title(f), batch_size=8, latency=True),
-            Step(f"{f}/batch-128", f, _title(f), batch_size=128),
-            Step(f"{f}/tuned-memory", f, f"{_title(f)}, tuned", topic="cnn_tuned"),
+            Step(f"{f}/transformer", f, TITLES[f], variant="transformer"),
+            Step(f"{f}/batch-8", f, TITLES[f], batch_size=8, latency=True),
+            Step(f"{f}/batch-128", f, TITLES[f], batch_size=128),
+            Step(f"{f}/tuned-memory", f, f"{TITLES[f]}, tuned", topic="cnn_tuned"),
         ]
         for i, change in enumerate(CHANGES[f], start=1):
             only = ("--only", *CHANGES[f][:i])
@@ -144,8 +141,8 @@ def _calibration() -> list[Step]:
     ]
     for f in TRAINED:
         found += [
-            Step(f"{f}/streaming", f, _title(f), in_memory=False, rounds=ROUNDS),
-            Step(f"{f}/bare", f, _title(f), "bare", in_memory=False, rounds=ROUNDS),
-            Step(f"{f}/tenfold", f, _title(f), in_memory=False, scale=10, rounds=2),
+            Step(f"{f}/streaming", f, TITLES[f], in_memory=False, rounds=ROUNDS),
+            Step(f"{f}/bare", f, TITLES[f], "bare", in_memory=False, rounds=ROUNDS),
+            Step(f"{f}/tenfold", f, TITLES[f], in_memory=False, scale=10, rounds=2),
         ]
     return found

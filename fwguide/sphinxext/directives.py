@@ -1,8 +1,6 @@
 """Show a topic's scripts, their output and their checks, from the build's results."""
 
 from dataclasses import replace
-from html import escape
-from itertools import groupby
 from typing import ClassVar
 
 from docutils import nodes
@@ -11,36 +9,10 @@ from sphinx.util.docutils import SphinxDirective
 
 from fwguide import snapshot, source
 from fwguide.errors import InputError
-from fwguide.frameworks import FRAMEWORKS, label
-from fwguide.hosting import Hosting
-from fwguide.report import html, text, traps
-from fwguide.results import Run, TopicResult, Verdict
-
-
-def _raw(markup: str) -> nodes.raw:
-    return nodes.raw("", markup, format="html")
-
-
-def _block(content: str, language: str, name: str) -> nodes.literal_block:
-    return nodes.literal_block(content, content, language=language, classes=[name])
-
-
-def _verdicts(topic: TopicResult, verdicts: list[Verdict], runs: list[Run]) -> nodes.raw:
-    lines = []
-    for verdict in verdicts:
-        if verdict.status == "changed":
-            lines.append(html.changed(verdict.reason))
-        else:
-            state = "fw-passed" if verdict.status == "passed" else "fw-not-run"
-            title, found = html.inline(verdict.title), html.inline(text.finding(verdict))
-            lines.append(f'<p class="{state}"><strong>{title}:</strong> {found}.</p>')
-    checked = {name for verdict in verdicts for name in verdict.runs}
-    used = [run for run in topic.runs if run.name in checked or run in runs]
-    versions = {name: version for run in used for name, version in run.versions.items()}
-    if versions and verdicts:
-        names = ", ".join(f"{name} {version}" for name, version in versions.items())
-        lines.append(f'<p class="fw-versions">Ran on {escape(names)}.</p>')
-    return _raw(f'<div class="fw-checks">{"".join(lines)}</div>')
+from fwguide.frameworks import FRAMEWORKS
+from fwguide.report import traps
+from fwguide.results import TopicResult
+from fwguide.sphinxext.listings import Comparison, checks, raw
 
 
 class _TopicDirective(SphinxDirective):
@@ -63,11 +35,11 @@ class Agreement(_TopicDirective):
 
     def render(self, topic: TopicResult) -> list[nodes.Node]:
         verdicts = [topic.check(title) for title in self.content if title] or topic.checks
-        return [_verdicts(topic, verdicts, [])]
+        return [checks(topic, verdicts, [])]
 
 
 class Compare(_TopicDirective):
-    """One panel per framework, then the verdicts. `compare.js` turns the panels into tabs."""
+    """One panel per framework, then the verdicts."""
 
     option_spec: ClassVar = {
         "region": directives.unchanged_required,
@@ -93,77 +65,17 @@ class Compare(_TopicDirective):
             for verdict in topic.checks
             if (not region or verdict.region == region) and names & {*verdict.runs, *verdict.absent}
         ]
-        return self.panels(topic, runs, region, _verdicts(topic, verdicts, runs))
-
-    def panels(
-        self, topic: TopicResult, runs: list[Run], region: str, *below: nodes.Node
-    ) -> list[nodes.Node]:
-        beside = self.options.get("beside", "")
-        opening = f'<div class="fw-compare" data-beside="{beside}"><div class="fw-panels">'
-        shown: list[nodes.Node] = [_raw(opening)]
-        for framework in FRAMEWORKS.values():
-            if own := [run for run in runs if run.framework == framework.key]:
-                shown.append(
-                    _raw(
-                        f'<div class="fw-panel" data-framework="{framework.key}"'
-                        f' data-family="{framework.family}" style="--fw: {framework.colour}">'
-                        f'<p class="fw-name">{framework.title}</p>'
-                    )
-                )
-                for _, group in groupby(sorted(own, key=lambda r: r.script), lambda r: r.script):
-                    shown += self._script(topic, list(group), region)
-                shown.append(_raw("</div>"))
-        return [*shown, _raw("</div>"), *below, _raw("</div>")]
-
-    def _downloads(self, topic: TopicResult, filename: str, region: str) -> str:
-        root = "../" * self.env.docname.count("/")
-        script = f"examples/{topic.name}/{filename}"
-        notebook = script.removesuffix(".py") + ".ipynb"
-        what = "the whole script" if region else "the script"
-        links = [
-            f'<a href="{escape(root + script)}" download>Download {what}</a>',
-            f'<a href="{escape(root + notebook)}" download>Notebook</a>',
-        ]
-        if colab := Hosting.current().colab(notebook):
-            links.append(f'<a class="fw-colab" href="{escape(colab)}">Open in Colab</a>')
-        return f'<span class="fw-links">{"".join(links)}</span>'
-
-    def _script(self, topic: TopicResult, runs: list[Run], region: str) -> list[nodes.Node]:
-        """One listing, and the output of each variant of it."""
-        first = runs[0]
-        code = source.regions(first.source)[region].code if region else first.source
-        link = self._downloads(topic, first.filename, region)
-        part = "Part of " if region else ""
-        shown: list[nodes.Node] = [
-            _raw(f'<p class="fw-file"><span>{part}{escape(first.filename)}</span>{link}</p>'),
-            _block(code, "python", "fw-code"),
-        ]
-        mode = self.options.get("output", "region")
-        for run in runs:
-            if run.recorded:
-                what = f"{label(run.name)} was recorded on {run.recorded}. It runs with `--full`."
-                shown.append(_raw(f'<p class="fw-recorded">{html.inline(what)}</p>'))
-            if run.status != "passed":
-                name, reason = escape(label(run.name)), html.inline(run.reason)
-                shown.append(_raw(f'<p class="fw-notice">{name} did not run: {reason}.</p>'))
-            elif mode != "none" and (output := run.output(region if mode == "region" else "")):
-                plain = run.command == f"python {run.filename}"
-                title = "Output" if plain else f"Output of <code>{escape(run.command)}</code>"
-                shown.append(_raw(f'<p class="fw-label">{title}</p>'))
-                shown.append(_block(output.rstrip(), "none", "fw-output"))
-            shown += [_raw(html.changed(warning)) for warning in run.deprecations]
-        return shown
+        looks = {name: value for name, value in self.options.items() if name != "runs"}
+        comparison = Comparison(self.env.docname, topic.name, **looks)
+        return comparison.render(runs, checks(topic, verdicts, runs))
 
 
-class Traps(Compare):
+class Traps(_TopicDirective):
     """A section for each of a topic's traps: its explanation, listings, outputs and checks."""
-
-    option_spec: ClassVar = {}
 
     def render(self, topic: TopicResult) -> list[nodes.Node]:
         if not topic.traps:
             raise InputError(f"{topic.name} has no [[trap]] tables")
-        self.options["output"] = "none"  # one table shows every framework's
         sections: list[nodes.Node] = []
         for trap in topic.traps:
             section = nodes.section("", nodes.title("", trap.title), ids=[traps.anchor(trap)])
@@ -177,11 +89,10 @@ class Traps(Compare):
                 replace(topic.check(check.title), title=title)
                 for check, title in zip(trap.checks, ("By default", "Once fixed"), strict=True)
             ]
-            self.options["beside"] = next(r.framework for r in runs if r.name in trap.sides[1])
-            outputs = _raw(traps.outputs(trap, runs).markup)
-            section += self.panels(
-                topic, runs, trap.region, outputs, _verdicts(topic, verdicts, [])
-            )
+            beside = next(r.framework for r in runs if r.name in trap.sides[1])
+            comparison = Comparison(self.env.docname, topic.name, trap.region, "none", beside)
+            outputs = raw(traps.outputs(trap, runs).markup)  # one table, not one under each tab
+            section += comparison.render(runs, outputs, checks(topic, verdicts, []))
             sections.append(section)
         return sections
 
