@@ -97,9 +97,9 @@ def _show(result: records.Benchmark) -> None:
     for heading in ("Case", "Runs", *verdicts.COLUMNS.values()):
         table.add_column(heading, overflow="fold", no_wrap=heading == "Case")
     for row in verdicts.rows(result):
-        table.add_row(*map(Text, row))
+        table.add_row(*(Text(cell.replace(" (", "\n").removesuffix(")")) for cell in row))
     Console().print(table)
-    lines = ["", "Means over processes, with 95% intervals.", verdicts.provenance(result)]
+    lines = ["", "Means over processes, with their 95% intervals below.", verdicts.provenance(result)]
     lines += [*result.notes, *verdicts.caveats(result), *verdicts.modes(result)]
     lines += [
         f"With {p.rounds} rounds: false winners {p.false_winners:.1%}, "
