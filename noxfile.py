@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -18,10 +19,11 @@ EXTRAS = ("all", "dev")
 
 def uv(session: nox.Session, *args: str) -> None:
     program = shutil.which("uv")
-    session.run(*([program] if program else [sys.executable, "-m", "uv"]), *args)
+    # nox would join standard error to standard output, which `--json` needs for itself.
+    session.run(*([program] if program else [sys.executable, "-m", "uv"]), *args, stderr=None)
 
 
-def python(session: nox.Session, *args: str, silent: bool = False) -> None:
+def python(session: nox.Session, *args: str, stdout: int | None = None) -> None:
     """Run the shared environment's Python, installing first if the pins have changed."""
     files = (Path(name) for name in ("pyproject.toml", "constraints.txt", ".python-version"))
     wanted = hashlib.sha256(bytes(ENV) + b"".join(map(Path.read_bytes, files))).hexdigest()
@@ -32,7 +34,7 @@ def python(session: nox.Session, *args: str, silent: bool = False) -> None:
         options = ["--python", str(ENV), "--compile-bytecode", "--constraint", "constraints.txt"]
         uv(session, "pip", "install", *options, "--editable", f".[{','.join(EXTRAS)}]")
         stamp.write_text(wanted)
-    session.run(str(BIN / "python"), *args, silent=silent)
+    session.run(str(BIN / "python"), *args, stdout=stdout, stderr=None)
 
 
 @nox.session
@@ -60,7 +62,7 @@ def tests(session: nox.Session) -> None:
         python(session, "-m", "pytest", *session.posargs)
         return
     # The examples go first, so that the timed ones do not share the cores with tests.
-    python(session, "-m", "fwguide", "run", silent=True)
+    python(session, "-m", "fwguide", "run", stdout=subprocess.DEVNULL)
     python(session, "-m", "pytest", "-nlogical", "--maxprocesses=4")
 
 

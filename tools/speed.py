@@ -44,7 +44,7 @@ def measure(folder: Path) -> list[tuple[str, float, int]]:
         rows.append((title, seconds([[*FWGUIDE, "site", "--strict"]], env), target))
         print(rows[-1], flush=True)
     # What `nox -s tests` runs.
-    tests = [[*FWGUIDE, "run"], [sys.executable, "-m", "pytest", f"-n{machine.cores()}"]]
+    tests = [[*FWGUIDE, "run"], [sys.executable, "-m", "pytest", "-nlogical", "--maxprocesses=4"]]
     cold = {"FWGUIDE_CACHE": str(folder / "tests")}
     return [*rows, ("Tests, cold", seconds(tests, cold), 900)]
 

@@ -99,7 +99,11 @@ def _show(result: records.Benchmark) -> None:
     for row in verdicts.rows(result):
         table.add_row(*(Text(cell.replace(" (", "\n").removesuffix(")")) for cell in row))
     Console().print(table)
-    lines = ["", "Means over processes, with their 95% intervals below.", verdicts.provenance(result)]
+    lines = [
+        "",
+        "Means over processes, with their 95% intervals below.",
+        verdicts.provenance(result),
+    ]
     lines += [*result.notes, *verdicts.caveats(result), *verdicts.modes(result)]
     lines += [
         f"With {p.rounds} rounds: false winners {p.false_winners:.1%}, "
