@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 import textwrap
@@ -11,6 +12,9 @@ from pathlib import Path
 
 import psutil
 import pytest
+
+# A shell's background job ignores Ctrl-C, and the processes that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 HEADER = "# /// script\n# dependencies = {}\n# ///\n"
 AGREE = '[[agree]]\nnames = ["x"]\ntolerance = 1e-6\n'

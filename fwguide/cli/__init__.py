@@ -117,9 +117,10 @@ def _run(args: argparse.Namespace) -> None:
     results = engine.run(topics, args.data, args.full or args.record)
     _print(args, api.describe(results), [line for t in results for line in text.topic_lines(t)])
     _raise_problems(results, args.strict)
-    for topic, result in zip(topics, results, strict=False) if args.record else []:
-        for name in recordings.save(topic, result):
-            terminal.note(f"recorded {topic.name}/{name}")
+    if args.record:
+        for topic, result in zip(topics, results, strict=True):
+            for name in recordings.save(topic, result):
+                terminal.note(f"recorded {topic.name}/{name}")
 
 
 def _need_clone(what: str, variable: str) -> None:
