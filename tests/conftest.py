@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-# A shell's background job ignores Ctrl-C, and the processes that tests interrupt would inherit that.
+# A shell's background job ignores Ctrl-C, and the processes that tests interrupt inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 HEADER = "# /// script\n# dependencies = {}\n# ///\n"
