@@ -15,13 +15,14 @@ from fwguide.report.ratios import Ratio, showing
 from .cases import STREAMING, shown
 
 FALSE_WINNERS, FOUND = 0.05, 0.9  # the promises
-PROMISED = {"A default build": 0.25, "With --full": 0.05}  # the slowdown that each must find
+# The slowdown that each must find
+PROMISED = dict.fromkeys(calibration.PLANS, 0.25) | {"With --full": 0.05}
 MODES = {"streaming": ("streaming", "bare"), "in memory": ("memory", "bare-memory")}
 
 
 class Method:
     turn, stalled, disturbed = number(TURN), number(STALLED), number(DISTURBED, ".0%")
-    draws = number(calibration.DRAWS, ",")
+    draws, borrowed = number(calibration.DRAWS, ","), stats.BORROWED
 
     def __init__(self) -> None:
         self.quiet, self.loaded = shown("calibration"), shown("disturbed")
@@ -34,7 +35,7 @@ class Method:
             [name, plan.laps, f"{plan.least} to {plan.most}", f"{plan.confidence:.1%}"]
             for name, plan in (("A default build", QUICK), ("With `--full`", FULL))
         ]
-        return fwguide.table(["", "Turns in a round", "Rounds", "A ratio's interval"], rows)
+        return fwguide.table(["", "Calm turns in a round", "Rounds", "A ratio's interval"], rows)
 
     def planted(self) -> Html:
         rows, ratios = [], []

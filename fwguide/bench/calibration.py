@@ -5,13 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
+import numpy as np
+
 from fwguide.bench import stats
-from fwguide.bench.files import Benchmark
-from fwguide.bench.stopping import FULL, QUICK, Plan
+from fwguide.bench.files import Benchmark, Sample
+from fwguide.bench.stopping import ALWAYS, FULL, QUICK, Plan, enough
 from fwguide.bench.workload import PLAIN, SLOWED, TWIN
 
 DRAWS = 4000
-PLANS = {"A default build": QUICK, "With --full": FULL}
+PLANS = {  # with the most rounds that each gets
+    "A default build": (QUICK, QUICK.most),
+    "A default build, cut short": (QUICK, ALWAYS),
+    "With --full": (FULL, FULL.most),
+}
 
 
 @dataclass(frozen=True)
@@ -26,31 +32,48 @@ class Trial:
 
 def trials(benchmark: Benchmark) -> list[Trial]:
     """Replay each plan on rounds drawn from the run. Empty unless it has enough of them."""
-    if len(stats.round_ratios(benchmark, PLAIN, TWIN)) < 2 * QUICK.most:
-        return []
+    planted = {TWIN: 0.0} | dict(sorted(benchmark.about.slowdowns.items(), key=lambda c: c[1]))
+    planted = {case: slowdown for case, slowdown in planted.items() if benchmark.values(case)}
     found = []
-    for name, plan in PLANS.items():
-        samples = [replace(s, turns=s.turns[: plan.laps]) for s in benchmark.samples]
-        run = replace(benchmark, samples=samples)
-        same = stats.round_ratios(run, PLAIN, TWIN)
-        same += [1 / ratio for ratio in same]  # which of the two is the twin was our choice
-        found.append(Trial(name, 0, *replay(plan, same, either_way=True)))
-        for case, slowdown in sorted(run.about.slowdowns.items(), key=lambda item: item[1]):
-            ratios = [r for plain in (PLAIN, TWIN) for r in stats.round_ratios(run, plain, case)]
-            found += [Trial(name, slowdown, *replay(plan, ratios))] if ratios else []
+    for name, (plan, most) in PLANS.items():
+        run = replace(benchmark, samples=[_shortened(s, plan.laps) for s in benchmark.samples])
+        speeds = [dict(run.by_round(case)) for case in (PLAIN, *planted)]
+        rounds = [[s[n] for s in speeds] for n in speeds[0] if all(n in s for s in speeds)]
+        if TWIN not in planted or len(rounds) < 2 * QUICK.most:
+            return []
+        rounds += [[b, a, *rest] for a, b, *rest in rounds]  # which is the twin was our choice
+        for other, slowdown in enumerate(planted.values(), start=1):
+            found.append(Trial(name, slowdown, *replay(plan, rounds, other, not slowdown, most)))
     return found
 
 
-def replay(plan: Plan, ratios: Sequence[float], either_way: bool = False) -> tuple[float, float]:
-    """How often the stopping rule ends with the first case ahead, and after how many rounds."""
-    rng, called, lengths = random.Random(0), 0, []
-    for _ in range(DRAWS):
-        drawn = rng.choices(ratios, k=plan.most)
-        for rounds in range(plan.least, plan.most + 1):
-            if plan.settled(ratio := stats.paired(drawn[:rounds], plan.confidence)):
+def _shortened(sample: Sample, laps: int) -> Sample:
+    """With the turns that it would have had in a round of so many laps."""
+    loads = [load for _, _, load in sample.turns]
+    ends = (n for n in range(laps, len(loads)) if enough(loads[:n], laps, sample.calmest))
+    return replace(sample, turns=sample.turns[: next(ends, None)])
+
+
+def replay(
+    plan: Plan, rounds: Sequence[Sequence[float]], other: int, either_way: bool, most: int
+) -> tuple[float, float]:
+    """How often the stopping rule ends with the first case ahead of `other`, and after how long.
+
+    Each of `rounds` holds every case's speed. A benchmark draws `most` of them, or fewer.
+    """
+    drawn = np.random.default_rng(0).choice(np.log(rounds), (DRAWS, most))
+    # What `stats.scatter` gives after each round, for all the draws at once.
+    centred, counts = drawn - drawn.mean(2, keepdims=True), np.arange(1, most + 1)
+    squares = (centred**2).sum(2).cumsum(1) - (centred.cumsum(1) ** 2).sum(2) / counts
+    ratios = np.exp(drawn[..., 0] - drawn[..., other])
+    called, lengths = 0, []
+    for pair, sums in zip(ratios.tolist(), squares.tolist(), strict=True):
+        for n in range(min(plan.least, most), most + 1):
+            run = stats.Scatter(sums[n - 1], (n - 1) * (len(rounds[0]) - 1))
+            if plan.settled(ratio := stats.paired(pair[:n], plan.confidence, run)):
                 break
         called += ratio.decided if either_way else ratio.low > 1
-        lengths.append(rounds)
+        lengths.append(n)
     return called / DRAWS, fmean(lengths)
 
 

@@ -60,6 +60,7 @@ class Sample:
     parameters: int = 0
     turns: list[tuple[int, float, float]] = field(default_factory=list)  # units, seconds, load
     profile: dict[str, float] = field(default_factory=dict)  # shares of the kernels' time
+    sitting: int = 0  # the same for the processes of a round that took turns with each other
 
     def __post_init__(self) -> None:
         times = [*self.epoch_seconds, *self.latency_seconds]
@@ -135,6 +136,10 @@ class Benchmark:
             found += [(sample.round, figures[metric])] if figures[metric] else []
         return found
 
+    def sittings(self, case: str) -> dict[int, int]:
+        """By round."""
+        return {sample.round: sample.sitting for sample in self.samples if sample.case == case}
+
     def problems(self) -> list[str]:
         return [f"bench {case}: {why}" for case, why in self.failures.items()]
 
@@ -146,7 +151,7 @@ class Benchmark:
         record = asdict(self)
         for sample in record["samples"]:  # so that a file from before the turns stays as it was
             sample["turns"] = [list(turn) for turn in sample["turns"]]
-            for key in [key for key in ("turns", "profile") if not sample[key]]:
+            for key in [key for key in ("turns", "profile", "sitting") if not sample[key]]:
                 del sample[key]
         return {"format": FORMAT, **record}
 

@@ -12,6 +12,7 @@ from fwguide.base import terminal
 from fwguide.bench import disturbance, stats
 from fwguide.bench.files import Benchmark, Sample
 from fwguide.bench.stats import Estimate
+from fwguide.bench.stopping import ALWAYS
 from fwguide.bench.turns import OutOfTime, Round, Work
 from fwguide.bench.workload import Options
 from fwguide.child.messages import Failure
@@ -20,7 +21,6 @@ from fwguide.topics import installing
 
 STARTS = ("import", "first_step", "compile")  # the metrics that need a cold start
 COSTS = ("compile",)  # reported in seconds, not as a ratio, so the fewest rounds will do
-ALWAYS = 3  # rounds that only a budget from the user can cut
 FEWEST_LAPS = 3
 SHOWN = 8  # open comparisons, after a round
 Pair = tuple[str, str, str]
@@ -62,6 +62,7 @@ class Rounds:
         fixed = options.rounds or options.calibrate or any(w.load.epochs for w in work)
         self.budget = options.budget or (math.inf if fixed else options.usual_budget)
         self.cost = (0.0, 0.0)  # the last round's seconds for a case: beside its laps, and a lap
+        self.memory: dict[str, float] = {}  # the most bytes that each case was seen to need
 
     def run(self, save: Callable[[dict[str, object]], None]) -> None:
         journal = self.journal
@@ -110,8 +111,7 @@ class Rounds:
                 continue
             needed = number <= self.plan.least or name in wanted
             if number <= w.case.rounds if w.case.rounds else needed:
-                peaks = [1.2e6 * s.peak_mb for s in self.journal.samples if s.case == name]
-                load = replace(w.load, memory=max(peaks, default=0) or w.load.memory)
+                load = replace(w.load, memory=1.2 * self.memory.get(name, 0) or w.load.memory)
                 due.append(replace(w, load=load, cold=bool(all_cold) or name in cold))
         return due
 
@@ -142,7 +142,9 @@ class Rounds:
             journal.seconds += (took := time.monotonic() - start)
         self.cost = ((took - laps * this.lap_seconds) / len(due), this.lap_seconds / len(due))
         journal.rounds = number
-        if this.sittings > 1:
+        for name, size in this.own_memory.items():
+            self.memory[name] = max(size, self.memory.get(name, 0))
+        if this.crowded:
             journal.note(
                 "The processes did not all fit in memory, so they ran in several sittings."
             )

@@ -1,15 +1,19 @@
-"""How many rounds a comparison gets, and how wide its interval must be to allow for that."""
+"""How many turns and rounds a comparison gets, and how wide its interval must be for that."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
+from fwguide.bench.files import DISTURBED
 from fwguide.bench.stats import LEVEL, Estimate
 
 # The promise is 5%. The rest is room for noise that is not normal.
 FALSE_WINNERS = 0.04
 TURN = 0.25  # seconds
+PATIENCE = 2  # disturbed turns are made up for, until a case has had this many times its share
+ALWAYS = 3  # rounds that only a budget from the user can cut
 CALIBRATION_ROUNDS = 24
 
 
@@ -17,7 +21,7 @@ CALIBRATION_ROUNDS = 24
 class Plan:
     least: int  # rounds
     most: int
-    laps: int  # a case's turns in a round
+    laps: int  # a case's calm turns in a round
     resolution: float  # a pair's speeds get no more rounds once they are known to be this close
 
     @property
@@ -30,7 +34,13 @@ class Plan:
 
 QUICK = Plan(least=4, most=6, laps=5, resolution=LEVEL)
 LONG = Plan(least=4, most=24, laps=5, resolution=LEVEL)  # for a budget that the user gives
-FULL = Plan(least=3, most=24, laps=10, resolution=0.05)
+FULL = Plan(least=3, most=24, laps=20, resolution=0.05)
+
+
+def enough(loads: Sequence[float], laps: int, calmest: float) -> bool:
+    """Whether a case has had its turns, given other programs' load in each and the least seen."""
+    calm = sum(load <= calmest + DISTURBED for load in loads)
+    return calm >= laps or len(loads) >= PATIENCE * laps
 
 
 @cache

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from statistics import fmean
 from threading import Event
@@ -15,7 +16,7 @@ from typing import TypeVar
 from fwguide.base import machine
 from fwguide.bench import worker
 from fwguide.bench.files import Sample
-from fwguide.bench.stopping import TURN
+from fwguide.bench.stopping import TURN, enough
 from fwguide.bench.watch import OtherLoad, Peak
 from fwguide.bench.workload import Load, Options
 from fwguide.child import messages
@@ -77,7 +78,9 @@ class Round:
     deadline: float  # by `time.monotonic`
     advance: Callable[[int], None]
     outcomes: dict[str, Outcome] = field(default_factory=dict)
-    sittings: int = 0  # more than one if the processes did not all fit in memory
+    own_memory: dict[str, float] = field(default_factory=dict)  # bytes, by case
+    crowded: bool = False  # whether the processes did not all fit in memory
+    sitting: int = 0
     lap_seconds: float = 0
 
     def run(self, work: list[Work]) -> None:
@@ -85,18 +88,16 @@ class Round:
         for w in (w for w in work if not w.case.bare):
             shared = not self.options.thorough and w.case.process
             crews.setdefault((shared or w.case.name, w.python), []).append(w)
-        waiting = _shuffled([_Seat(crew) for crew in crews.values()])
+        waiting = _groups([_Seat(crew) for crew in crews.values()])
         while waiting:
-            seats: list[_Seat] = []
-            room = float(machine.free_memory())
-            while waiting and (not seats or waiting[0].memory <= room):
-                room -= waiting[0].memory
-                seats.append(waiting.pop(0))
-            self.sittings += 1
+            seats = _sitting(waiting, machine.free_memory())
+            self.crowded |= bool(waiting)
             with ExitStack() as stack:
                 while seats := [seat for seat in seats if seat.todo]:
+                    self.sitting += 1
                     self._take_turns(self._start(seats, stack))
         for w in _mixed(w for w in work if w.case.bare):
+            self.sitting += 1
             self.outcomes[w.case.name] = self._bare(w)
             self.advance(1)
 
@@ -154,9 +155,9 @@ class Round:
         return env
 
     def _take_turns(self, seats: list[_Seat]) -> None:
-        active, done = list(seats), []
+        active, done, calmest = list(seats), [], 1.0
         while active:
-            for seat in _shuffled(active):
+            for seat in chain(*_groups(active)):
                 load = OtherLoad(seat.worker.family)
                 message = self._ask(seat, Go(more=True))
                 if not isinstance(message, Turn):  # its script has ended, or failed
@@ -167,7 +168,9 @@ class Round:
                 else:
                     seat.turns.append((message.units, message.seconds, load.share()))
                     self.lap_seconds += message.seconds / self.laps
-                    if len(seat.turns) == self.laps and not seat.work.load.epochs:
+                    loads = [turn[2] for turn in seat.turns]
+                    calmest = min(calmest, loads[-1])
+                    if enough(loads, self.laps, calmest) and not seat.work.load.epochs:
                         active.remove(seat)
                         done.append(seat)
         for seat in done:
@@ -198,6 +201,7 @@ class Round:
                 reply = replace(reply, import_seconds=0, first_step_seconds=0, compile_seconds=0)
             load = round(fmean([turn[2] for turn in turns] or [0]), 3)
             peak = 0 if seat.used else seat.worker.peak.mb
+            self.own_memory[work.case.name] = seat.worker.peak.own
             outcome = self._sample(work, reply, peak, load, turns)
         else:
             assert isinstance(reply, Failure | Unable)
@@ -217,6 +221,7 @@ class Round:
         turns: list[tuple[int, float, float]],
     ) -> Sample | Failure:
         figures = {name: value for name, value in asdict(clocks).items() if name != "rest"}
+        figures["sitting"] = self.sitting
         try:
             return Sample(
                 work.case.name, self.number, peak_mb=peak, other_load=load, turns=turns, **figures
@@ -248,9 +253,22 @@ def _mixed(items: Iterable[T]) -> list[T]:
     return random.SystemRandom().sample(found, len(found))
 
 
-def _shuffled(seats: list[_Seat]) -> list[_Seat]:
-    """A new order, in which the cases that belong beside each other are neighbours."""
+def _groups(seats: list[_Seat]) -> list[list[_Seat]]:
+    """The cases that belong beside each other, in a new order."""
     groups: dict[str, list[_Seat]] = {}
     for seat in _mixed(seats):
         groups.setdefault(seat.work.case.beside, []).append(seat)
-    return [seat for group in _mixed(groups.values()) for seat in group]
+    return _mixed(groups.values())
+
+
+def _sitting(waiting: list[list[_Seat]], room: float) -> list[_Seat]:
+    """Take out as many as fit in memory. A group is split only if it does not fit alone."""
+    seats: list[_Seat] = []
+    for group in list(waiting):
+        if seats and sum(seat.memory for seat in group) > room:
+            continue
+        while group and (not seats or group[0].memory <= room):
+            room -= group[0].memory
+            seats.append(group.pop(0))
+    waiting[:] = [group for group in waiting if group]
+    return seats

@@ -14,19 +14,22 @@ class Peak:
 
     def __init__(self) -> None:
         self.mb = 0.0
+        self.own = 0.0  # in bytes, without the libraries' files, which all processes share
         self._calls = 0
 
     def __call__(self, pid: int) -> None:
         self._calls += 1
         with suppress(psutil.Error):
             main = psutil.Process(pid)
-            total = main.memory_info().rss
+            held = main.memory_info()
+            total = held.rss
             if self._calls % 10 == 0:  # finding and weighing workers is the costly part
                 for worker in main.children(recursive=True):
                     with suppress(psutil.Error):
                         # Only its own pages: a forked worker shares the rest with its parent.
                         total += worker.memory_full_info().uss
             self.mb = max(self.mb, round(total / 1e6, 1))
+            self.own = max(self.own, total - getattr(held, "shared", 0))
 
 
 class OtherLoad:

@@ -3,6 +3,7 @@
 import random
 import signal
 from dataclasses import replace
+from itertools import chain, count, repeat
 from types import SimpleNamespace
 
 import pytest
@@ -13,6 +14,7 @@ from fwguide.base import machine
 from fwguide.bench import rounds, turns
 from fwguide.bench.measure import measure
 from fwguide.bench.stopping import QUICK
+from fwguide.bench.watch import OtherLoad
 
 # A loader's worker, which leaves the process group.
 LOADER = """loader = subprocess.Popen(["sleep", "600"], start_new_session=True)
@@ -36,7 +38,15 @@ def test_one_process_runs_at_a_time_and_its_loader_with_it(project, toy):
         toy.write(name, extra=LOADER.format(path=path), step=OTHERS_ARE_SUSPENDED.format(path=path))
     result = measure(toy.options)
     assert result.failures == {}
-    assert [len(sample.turns) for sample in result.samples] == [QUICK.laps] * 4
+    assert [len(sample.turns) >= QUICK.laps for sample in result.samples] == [True] * 4
+
+
+def test_a_case_takes_another_turn_for_each_that_was_disturbed(toy, monkeypatch):
+    loads = chain([0, 0.5], repeat(0))  # the first turns of two of the four, after the warm-ups
+    turn = count(1)
+    monkeypatch.setattr(OtherLoad, "share", lambda self: next(loads) if next(turn) > 4 else 0)
+    counts = sorted(len(sample.turns) for sample in measure(toy.options).samples)
+    assert counts == [QUICK.laps] * 3 + [QUICK.laps + 1]
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -63,6 +73,7 @@ def test_processes_that_do_not_fit_together_take_several_sittings(toy, monkeypat
     result = measure(toy.options)
     assert (result.failures, len(result.samples)) == ({}, 4)
     assert "several sittings" in result.notes[0]
+    assert sorted(sample.sitting for sample in result.samples) == [1, 1, 2, 2]
 
 
 def test_further_rounds_go_only_to_what_is_undecided(toy):
@@ -107,5 +118,21 @@ def test_the_order_is_new_each_time_and_keeps_neighbours_together():
     seats, orders = list(map(seat, ["a1", "b1", "a2", "b2"])), set()
     for _ in range(400):
         random.seed(0)
-        orders.add(tuple(one.n for one in turns._shuffled(seats)))
+        orders.add(tuple(one.n for group in turns._groups(seats) for one in group))
     assert len(orders) == 8 and all(order[0][0] == order[1][0] for order in orders)
+
+
+@pytest.mark.parametrize(
+    ("groups", "sittings"),
+    [
+        ([[1, 1], [2, 2], [1]], [[1, 1, 1], [2, 2]]),
+        ([[2, 2, 2], [1]], [[2, 2, 1], [2]]),
+        ([[9], [1]], [[9], [1]]),
+    ],
+)
+def test_neighbours_are_parted_only_if_they_do_not_fit_in_memory_alone(groups, sittings):
+    waiting = [[SimpleNamespace(memory=size) for size in group] for group in groups]
+    found = []
+    while waiting:
+        found.append([seat.memory for seat in turns._sitting(waiting, 5)])
+    assert found == sittings

@@ -11,7 +11,7 @@ from scipy import stats as scipy_stats
 import fwguide
 from fwguide.bench import calibration, files, stats
 from fwguide.bench.files import Benchmark, Case, Sample
-from fwguide.bench.stopping import FULL, LONG, QUICK
+from fwguide.bench.stopping import FULL, LONG, QUICK, enough
 from fwguide.report import ratios, timings, verdicts
 
 DRIFT = [1, 2, 0.7, 1.4, 0.9, 1.2]  # of the whole machine, from round to round
@@ -92,10 +92,63 @@ def test_a_process_with_no_calm_turn_gives_no_speed_unless_the_load_is_usual(bus
 @pytest.mark.parametrize("noise", [scipy_stats.norm(), scipy_stats.t(3)], ids=["normal", "heavy"])
 def test_looking_after_every_round_keeps_false_winners_rare(plan, noise, monkeypatch):
     monkeypatch.setattr(calibration, "DRAWS", 2000)
-    same = np.exp(0.2 * noise.ppf(np.arange(0.5, 500) / 500)).tolist()
-    assert calibration.replay(plan, same, either_way=True)[0] <= 0.05
-    naive = SimpleNamespace(**vars(plan), settled=plan.settled, confidence=0.95)
-    assert calibration.replay(naive, same, either_way=True)[0] > 0.05
+    same = np.exp(0.2 * noise.rvs((2000, 4), random_state=0))
+    assert calibration.replay(plan, same, 1, True, plan.most)[0] <= 0.05
+    naive = SimpleNamespace(**vars(plan), settled=plan.settled, confidence=0.9)
+    assert calibration.replay(naive, same, 1, True, plan.most)[0] > 0.05
+
+
+@pytest.mark.parametrize("plan", [QUICK, FULL])
+def test_a_pair_twice_as_noisy_as_the_rest_is_rarely_given_a_winner(plan, monkeypatch):
+    monkeypatch.setattr(calibration, "DRAWS", 2000)
+    same = np.exp(np.random.default_rng(0).normal(0, [0.2] * 2 + [0.1] * 10, (2000, 12)))
+    assert calibration.replay(plan, same, 1, True, plan.most)[0] <= 0.05
+
+
+STEADY = {"a": [135, 124, 143], "b": [100, 104, 97]}
+
+
+def test_the_other_cases_lend_their_spread_to_a_pair_with_few_rounds():
+    others = {name: np.roll([100, 102, 99], i).tolist() for i, name in enumerate("cdef")}
+    assert not stats.compare(in_turns(STEADY), "a", "b").decided
+    found = stats.compare(in_turns(STEADY | others), "a", "b")
+    logs = np.log(STEADY["a"]) - np.log(STEADY["b"])
+    expected = scipy_stats.t.interval(0.98, 2 + stats.BORROWED, logs.mean(), scipy_stats.sem(logs))
+    assert found.decided and (found.low, found.high) == pytest.approx(np.exp(expected))
+
+
+def test_noisy_neighbours_widen_a_pairs_interval_but_only_for_speed():
+    others = {name: np.roll([100, 200, 50], i).tolist() for i, name in enumerate("cdef")}
+    alone, among = in_turns(STEADY), in_turns(STEADY | others)
+    assert stats.compare(among, "a", "b").high > stats.compare(alone, "a", "b").high
+    assert stats.compare(among, "a", "b", "memory") == stats.compare(alone, "a", "b", "memory")
+
+
+def test_a_replay_judges_its_rounds_as_a_benchmark_does(monkeypatch):
+    speeds = STEADY | {"c": [50, 56, 51]}
+    seen, paired = [], stats.paired
+    monkeypatch.setattr(stats, "paired", lambda *args: seen.append(paired(*args)) or seen[-1])
+    in_order = SimpleNamespace(choice=lambda rounds, shape: rounds[None])
+    monkeypatch.setattr(np.random, "default_rng", lambda seed: in_order)
+    plan = SimpleNamespace(least=3, confidence=0.98, settled=QUICK.settled)
+    calibration.replay(plan, list(zip(*speeds.values(), strict=True)), 1, False, 3)
+    stats.compare(in_turns(speeds), "a", "b")
+    assert len(seen) == 2 and vars(seen[0]) == pytest.approx(vars(seen[1]))
+
+
+@pytest.mark.parametrize(
+    ("loads", "calmest", "done"),
+    [
+        ([0, 0.05, 0], 0, True),
+        ([0, 0.5, 0], 0, False),
+        ([0, 0.5, 0, 0], 0, True),
+        ([0.5] * 3, 0.45, True),  # a load that never goes is not waited for
+        ([0.5] * 5, 0, False),
+        ([0.5] * 6, 0, True),
+    ],
+)
+def test_disturbed_turns_are_made_up_for_but_not_for_ever(loads, calmest, done):
+    assert enough(loads, 3, calmest) == done
 
 
 def test_a_calibration_tells_a_steady_machine_from_a_noisy_one(monkeypatch):
@@ -112,7 +165,7 @@ def test_a_calibration_tells_a_steady_machine_from_a_noisy_one(monkeypatch):
 
     steady, noisy = found(0.02), found(0.2)
     assert steady["A default build", 0.25] > 0.99 and steady["A default build", 0] < 0.08
-    assert noisy["A default build", 0.25] < 0.6 < noisy["With --full", 0.25]
+    assert 2 * noisy["A default build", 0.25] < noisy["With --full", 0.25] < 0.9
     assert calibration.trials(in_turns({"calibrate/plain": 1, "calibrate/twin": 1})) == []
 
 
@@ -134,8 +187,8 @@ SHAKY = [70, 130, 80, 120, 90, 105]
         ),
         ({"A": 100, "B": SHAKY}, "A and B are too close to tell apart", "Too close to call."),
         (
-            {"A": 105, "B": SHAKY, "C": 95},
-            "A and B are too close to tell apart, and A is ahead of C by 11%",
+            {"A": 112, "B": SHAKY, "C": 80},
+            "A and B are too close to tell apart, and A is ahead of C by 40%",
             "A is faster than C. The rest is too close to call.",
         ),
         ({"A": 100}, "there is nothing to compare", "Nothing to compare."),
@@ -174,3 +227,34 @@ def test_turns_come_back_whole_from_a_file(tmp_path):
     files.write(run, tmp_path / "r.json")
     assert files.read(tmp_path / "r.json") == run
     assert "Processes for each case: 6, timed in turns." in fwguide.about_run(run).markup
+
+
+def seated(moods, sittings):
+    """`a` is 10% faster than `b`, and `c` is level with `b`. A sitting has its own mood."""
+    wobble = [1, 1.01, 0.99, 1.02, 0.98]
+    run = in_turns({"a": 110, "b": 100, "c": 100, "d": 50}, drift=[1] * len(moods))
+    for i, sample in enumerate(run.samples):
+        sitting = sittings[sample.round - 1]["abcd".index(sample.case)]
+        ((units, seconds, _),) = sample.turns
+        seconds /= moods[sample.round - 1][sitting - 1] * wobble[i % 5]
+        run.samples[i] = replace(sample, sitting=sitting, turns=[(units, seconds, 0)])
+    return run
+
+
+MOODS = [(1, 1.5), (1.4, 0.8), (0.9, 1.3), (1.2, 0.7)]
+
+
+def test_the_drift_between_sittings_does_not_blur_a_pair_that_sat_together():
+    run = seated(MOODS, [(1, 1, 2, 2)] * 4)
+    assert stats.compare(run, "a", "b").low > 1.03
+    apart = stats.round_ratios(run, "b", "c")
+    assert stats.compare(run, "b", "c") == stats.paired(apart, 0.98)  # it borrows nothing
+    bars = {case: stats.mean(values).value for case, values in stats.steadied(run).items()}
+    assert bars["c"] == pytest.approx(stats.mean(run.values("c")).value, rel=1e-3)
+
+
+def test_a_round_apart_is_left_out_once_there_are_three_together():
+    run = seated(MOODS, [(1, 2, 2, 1), *[(1, 1, 2, 2)] * 3])
+    assert stats.round_ratios(run, "a", "b") == pytest.approx([1.1] * 3, rel=0.05)
+    assert len(stats.round_ratios(run, "a", "b", "memory")) == 4
+    assert len(stats.round_ratios(run, "b", "c")) == 4
