@@ -1,6 +1,7 @@
 """Dated results of the runs that need `--full`, which stand in for them in other builds."""
 
 import json
+import re
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +12,9 @@ from fwguide.base.errors import InputError
 from fwguide.base.validation import parse, restore
 from fwguide.running.results import Run, TopicResult
 from fwguide.topics.catalog import Job, Topic
+
+# A value may hold an error's text, and so the folder that its script ran in.
+_SCRATCH = re.compile(r"""(?:[A-Z]:\\\\|/)[^\s"'(]{0,200}?fwguide-\w{8}[/\\]+work[/\\]+""")
 
 
 @dataclass(frozen=True)
@@ -73,5 +77,6 @@ def save(topic: Topic, result: TopicResult) -> list[str]:
     }
     if fresh:
         runs = {name: row for name, row in (_read(topic.name) | fresh).items() if name in slow}
-        cache.replace_file(_path(topic.name), json.dumps(asdict(_File(1, runs))).encode() + b"\n")
+        text = _SCRATCH.sub("", json.dumps(asdict(_File(1, runs))))
+        cache.replace_file(_path(topic.name), text.encode() + b"\n")
     return list(fresh)

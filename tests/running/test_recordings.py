@@ -29,6 +29,12 @@ def test_a_recording_stands_in_dated_until_its_script_is_edited(project):
     assert "edited since it was recorded" in result().runs[0].reason
 
 
+def test_a_recording_holds_no_path_of_this_machine(project):
+    project.topic("t", "full = true\nkeep = ['error']", jax="error = f'at\\n{__file__}:3'")
+    project.ran("run", "--record")
+    assert result().values("error") == {"jax": "at\njax_t.py:3"}
+
+
 def test_a_failure_or_an_absent_run_leaves_the_recording_as_it_was(project):
     file = project.topic("t", AGAINST, jax="x = y = 1") / "recorded.json"
     project.ran("run", "--record")
