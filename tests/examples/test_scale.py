@@ -80,3 +80,23 @@ def test_the_formula_matches_the_measurements_and_a_wrong_one_would_not(monkeypa
         calculator.FORMULA, "inside", calculator.FORMULA["inside"].replace("4 *", "3 *")
     )
     assert max(calculator.Calculator().errors) > calculator.TOLERANCE
+
+
+def test_a_layout_key_that_matches_part_of_a_path_shards_nothing_and_raises_nothing(tmp_path):
+    code = """
+import os
+os.environ["KERAS_BACKEND"] = "jax"
+import jax
+jax.config.update("jax_num_cpu_devices", 2)
+import keras
+from keras import distribution
+for key in (".*/up_proj/kernel", "up_proj/kernel"):
+    mesh = distribution.DeviceMesh((1, 2), ["data", "model"], distribution.list_devices())
+    layouts = distribution.LayoutMap(mesh)
+    layouts[key] = (None, "model")
+    with distribution.ModelParallel(layout_map=layouts, batch_dim_name="data").scope():
+        model = keras.Sequential([keras.Input([4]), keras.layers.Dense(8, name="up_proj")])
+        print(model.weights[0].value.addressable_data(0).shape[1])
+"""
+    done = run(code, tmp_path)
+    assert done.stdout.split() == ["4", "8"], done.stderr
