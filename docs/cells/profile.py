@@ -41,12 +41,14 @@ class Profile:
 
     def guards(self) -> Iterator[Html | None]:
         tuned = [self.steps[case] for case in TUNED_MEMORY.values() if case in self.steps]
+        live = not self.run.recorded
         largest = all(step["Convolutions"] == max(step.values()) for step in tuned)
-        yield fwguide.guard(largest, "convolutions are the largest part of every tuned step")
+        yield fwguide.guard(largest, "convolutions are the largest part of every tuned step", live)
         if flax := self.steps.get(TUNED_MEMORY["flax"]):
             gaps = [{kind: flax[kind] - step[kind] for kind in KINDS} for step in tuned]
             most = all(2 * gap["Convolutions"] >= sum(gap.values()) for gap in gaps)
-            yield fwguide.guard(most, "convolutions are most of what separates Flax from the rest")
+            sentence = "convolutions are most of what separates Flax from the rest"
+            yield fwguide.guard(most, sentence, live)
 
     def chart(self) -> Html:
         rows = {

@@ -58,20 +58,14 @@ class Sharding:
 
 
 def _grid(title: str, plans: dict[str, Any], names: list[str]) -> str:
-    head = "".join(f'<th scope="col">{escape(plan.capitalize())}</th>' for plan in plans)
-    rows = "".join(
-        f'<tr><th scope="row">{escape(name.removesuffix(".weight"))}</th>'
-        + "".join(
-            f"<td>{_parts([d.get(name) for d in plan['parts']])}</td>" for plan in plans.values()
-        )
-        + "</tr>"
+    rows = [
+        [
+            name.removesuffix(".weight"),
+            *(Html(_parts([d.get(name) for d in plan["parts"]])) for plan in plans.values()),
+        ]
         for name in names
-    )
-    return (
-        '<div class="fw-table" tabindex="0"><table class="table">'
-        f'<caption>{escape(title)}</caption><thead><tr><th scope="col">Weight</th>{head}</tr>'
-        f"</thead><tbody>{rows}</tbody></table></div>"
-    )
+    ]
+    return fwguide.table(["Weight", *map(str.capitalize, plans)], rows, title).markup
 
 
 def _parts(devices: list[list[float] | None]) -> str:
@@ -100,6 +94,15 @@ class Memory:
         rows = self.measured.get(key)
         return number(rows[way][what] / rows["plain"][what] if rows else None, ".0%")
 
+    def guard(self) -> Html | None:
+        sizes = [
+            (ways["bfloat16"]["activations"], ways["plain"]["activations"])
+            for key, ways in self.measured.items()
+            if key == "pytorch"
+        ]
+        less = all(plain / 2 < low < plain for low, plain in sizes)
+        return fwguide.guard(less, "bfloat16 saves less than half of PyTorch's activations")
+
     def table(self) -> Html:
         parts = ("weights", "gradients", "moments", "activations")
         rows = [
@@ -121,6 +124,7 @@ class Depth:
     def __init__(self) -> None:
         topic = fwguide.load("depth")
         self.seconds = topic.values("seconds")
+        self._live = not all(run.recorded for run in topic.runs)
         self.depths: list[int] = next(iter(topic.values("depths").values()), [])
         self.span = " to ".join(map(str, self.depths[:1] + self.depths[-1:]))
 
@@ -134,7 +138,8 @@ class Depth:
             title = f"{label(key)}: the first step, compiling included"
             yield fwguide.line_chart(series, title, "layers", "seconds", self.depths)
             whole, repeated = (seconds[-1] / seconds[0] for seconds in ways.values())
-            yield fwguide.guard(repeated < 1.5 < whole, "only the whole model's time grows much")
+            sentence = "only the whole model's time grows much"
+            yield fwguide.guard(repeated < 1.5 < whole, sentence, self._live)
 
 
 class Profiles:

@@ -1,4 +1,4 @@
-"""Tables and notices as HTML. Every value is escaped."""
+"""Tables and notices as HTML. Every value is escaped, unless it is `Html` already."""
 
 import json
 import re
@@ -74,6 +74,8 @@ def table(
     """
 
     def cell(value: Any) -> str:
+        if isinstance(value, Html):
+            return value.markup
         if isinstance(value, Link | Judged):
             return value.markup()
         if isinstance(value, bool):
