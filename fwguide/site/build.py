@@ -80,7 +80,7 @@ def build(
         command = [sys.executable, "-P", "-m", "sphinx", *options, str(paths.docs()), str(out)]
         warned = subprocess.run(command, env=env, stdout=sys.stderr, check=False).returncode
 
-        downloads.write(out / "examples")
+        _refresh_downloads(out / "examples", entry.folder / "downloads", recipe)
         if tables.folder().is_dir():
             shutil.copytree(tables.folder(), out / "data", dirs_exist_ok=True)
         info["ratios"] = ratios.shown(out)
@@ -88,3 +88,16 @@ def build(
         if not warned:
             finished.write_text(recipe)
     return ["Sphinx reported the problems above" + installing.drift(_TOOLS)] if warned else []
+
+
+def _refresh_downloads(folder: Path, stamp: Path, recipe: str) -> None:
+    """Writing them takes seconds, so not if they and what they are made from are as they were."""
+    sources = [cache.digest(paths.examples(), f"*/*.{kind}") for kind in ("py", "toml")]
+    sources.append(cache.checksum(paths.SHIPPED / "constraints.txt"))
+
+    def state() -> str:
+        return cache.key(recipe, sources, folder.is_dir() and cache.digest(folder))
+
+    if not stamp.exists() or stamp.read_bytes() != state().encode():
+        downloads.write(folder)
+        stamp.write_text(state())
