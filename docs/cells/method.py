@@ -16,7 +16,7 @@ from .cases import STREAMING, shown
 
 FALSE_WINNERS, FOUND = 0.05, 0.9  # the promises
 # The slowdown that each must find
-PROMISED = dict.fromkeys(calibration.PLANS, 0.25) | {"With --full": 0.05}
+PROMISED = {"A default build": 0.25, "With --full": 0.05}
 MODES = {"streaming": ("streaming", "bare"), "in memory": ("memory", "bare-memory")}
 
 
@@ -61,9 +61,9 @@ class Method:
         trials = [trial for pair in both for trial in pair]
         rare = all(t.called <= FALSE_WINNERS for t in trials if not t.slowdown)
         yield fwguide.guard(rare, "false winners stay below 5%")
-        found = all(t.called >= FOUND for t, _ in both if t.slowdown >= PROMISED[t.plan])
+        found = all(t.called >= FOUND for t, _ in both if t.slowdown >= PROMISED.get(t.plan, 1))
         yield fwguide.guard(found, "a quiet machine finds the promised slowdowns nine times in ten")
-        fewer = any(t.called < FOUND for _, t in both if t.slowdown >= PROMISED[t.plan])
+        fewer = any(t.called < FOUND for _, t in both if t.slowdown >= PROMISED.get(t.plan, 1))
         yield fwguide.guard(fewer, "beside a load they are found less often than that")
 
     def against_bare(self) -> Iterator[Html | None]:

@@ -70,7 +70,7 @@ def replay(
     for pair, sums in zip(ratios.tolist(), squares.tolist(), strict=True):
         for n in range(min(plan.least, most), most + 1):
             run = stats.Scatter(sums[n - 1], (n - 1) * (len(rounds[0]) - 1))
-            if plan.settled(ratio := stats.paired(pair[:n], plan.confidence, run)):
+            if plan.settled(ratio := stats.paired(pair[:n], plan.confidence_after(n), run)):
                 break
         called += ratio.decided if either_way else ratio.low > 1
         lengths.append(n)

@@ -147,11 +147,17 @@ def _sample(
     saved = entry.read()
     journal = restore(Journal, saved) if saved else Journal(empty.date)
     if journal.finished and reuse and not journal.failures:
-        return journal.fill(empty)
+        return _ended(journal.fill(empty), options)
     if journal.finished:
         journal = Journal(empty.date)
     elif journal.rounds:
         terminal.note(f"Going on after round {journal.rounds} of an earlier run")
         journal.note("The run was interrupted and resumed.")
     Rounds(options, work, empty, journal).run(save)
-    return restore(Journal, asdict(journal)).fill(empty)  # to the letter as it is read back
+    journal = restore(Journal, asdict(journal))  # to the letter as it is read back
+    return _ended(journal.fill(empty), options)
+
+
+def _ended(run: Benchmark, options: Options) -> Benchmark:
+    run.settings["confidence"] = options.plan.confidence_after(run.about.rounds)
+    return run

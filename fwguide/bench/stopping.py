@@ -28,6 +28,10 @@ class Plan:
     def confidence(self) -> float:
         return _confidence(self.least, self.most)
 
+    def confidence_after(self, rounds: int) -> float:
+        """For a run that has ended. One whose time ran out before `least` was looked at once."""
+        return 1 - FALSE_WINNERS if rounds < self.least else self.confidence
+
     def settled(self, ratio: Estimate, metric: str = "speed") -> bool:
         return ratio.decided or ratio.within(self.resolution if metric == "speed" else LEVEL)
 

@@ -94,7 +94,8 @@ def test_looking_after_every_round_keeps_false_winners_rare(plan, noise, monkeyp
     monkeypatch.setattr(calibration, "DRAWS", 2000)
     same = np.exp(0.2 * noise.rvs((2000, 4), random_state=0))
     assert calibration.replay(plan, same, 1, True, plan.most)[0] <= 0.05
-    naive = SimpleNamespace(**vars(plan), settled=plan.settled, confidence=0.9)
+    assert calibration.replay(plan, same, 1, True, plan.least - 1)[0] <= 0.05
+    naive = SimpleNamespace(**vars(plan), settled=plan.settled, confidence_after=lambda n: 0.9)
     assert calibration.replay(naive, same, 1, True, plan.most)[0] > 0.05
 
 
@@ -130,7 +131,7 @@ def test_a_replay_judges_its_rounds_as_a_benchmark_does(monkeypatch):
     monkeypatch.setattr(stats, "paired", lambda *args: seen.append(paired(*args)) or seen[-1])
     in_order = SimpleNamespace(choice=lambda rounds, shape: rounds[None])
     monkeypatch.setattr(np.random, "default_rng", lambda seed: in_order)
-    plan = SimpleNamespace(least=3, confidence=0.98, settled=QUICK.settled)
+    plan = SimpleNamespace(least=3, confidence_after=lambda n: 0.98, settled=QUICK.settled)
     calibration.replay(plan, list(zip(*speeds.values(), strict=True)), 1, False, 3)
     stats.compare(in_turns(speeds), "a", "b")
     assert len(seen) == 2 and vars(seen[0]) == pytest.approx(vars(seen[1]))
