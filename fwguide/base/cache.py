@@ -1,7 +1,9 @@
 """Folders named by a key: written whole or not at all, and checked when read."""
 
+import glob
 import hashlib
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,8 +26,10 @@ def digest(folder: Path, pattern: str = "**/*") -> str:
     """A key for the names and contents of a folder's files."""
     if not folder.is_dir():
         raise FileNotFoundError(f"there is no folder {folder}")
-    files = sorted(path for path in folder.glob(pattern) if path.is_file())
-    return key([(p.relative_to(folder).as_posix(), checksum(p)) for p in files])
+    # Plain strings: for a data set's thousands of files, `Path` costs more than the hashing.
+    names = glob.glob(pattern, root_dir=folder, recursive=True, include_hidden=True)
+    files = {name.replace(os.sep, "/"): os.path.join(folder, name) for name in names}
+    return key(sorted((name, checksum(p)) for name, p in files.items() if os.path.isfile(p)))
 
 
 def code(*places: Path) -> list[str]:
@@ -36,8 +40,8 @@ def code(*places: Path) -> list[str]:
     return [digest(place, "**/*.py") if place.is_dir() else checksum(place) for place in places]
 
 
-def checksum(path: Path, algorithm: str = "sha256") -> str:
-    with path.open("rb") as file:
+def checksum(path: Path | str, algorithm: str = "sha256") -> str:
+    with open(path, "rb", buffering=0) as file:
         return hashlib.file_digest(file, algorithm).hexdigest()
 
 

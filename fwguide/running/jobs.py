@@ -5,6 +5,7 @@ import time
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from threading import Event
+from typing import Any
 
 from fwguide.base import cache, machine, paths
 from fwguide.child.messages import Failure, RunRequest, Values
@@ -31,10 +32,8 @@ def not_run(job: Job, reason: str = "") -> Run:
     return Run(job.name, *fields, "not run", reason)
 
 
-def obtain(
-    job: Job, data: Dataset | None, inputs: dict[str, Outcome], full: bool, stop: Event
-) -> Outcome:
-    """A job's outcome, given its data set and those of its prerequisites."""
+def known(job: Job, data: Dataset | None, inputs: dict[str, Outcome], full: bool) -> Outcome | None:
+    """A job's outcome, given its data set and those of its prerequisites; None if it must run."""
     run, packages = not_run(job), job.script.packages
     if job.settings.full and not full:
         return Outcome(recordings.stand_in(job, run), cached=True)
@@ -42,18 +41,31 @@ def obtain(
         return Outcome(replace(run, status="not installed", reason=reason))
     if reason := _obstacle(job, inputs):
         return Outcome(replace(run, reason=reason))
-
-    run = replace(run, versions=machine.versions(packages), data=data.note() if data else {})
     entry = cache.Entry("runs", _key(job, data, inputs))
+    record = entry.read()  # without the lock: one that is being replaced reads as absent
+    return None if record is None else _outcome(_blank(job, data), record, entry, cached=True)
+
+
+def obtain(job: Job, data: Dataset | None, inputs: dict[str, Outcome], stop: Event) -> Outcome:
+    """Run a job that was not `known`, unless another build has done so since."""
+    run, entry = _blank(job, data), cache.Entry("runs", _key(job, data, inputs))
     with entry.lock(stop):
-        record = entry.read()
-        cached = record is not None
-        if record is None:
-            with entry.draft() as draft:
-                run = _execute(job, run, data, inputs, draft, stop)
-                if run.status == "failed":
-                    return Outcome(run)
-                record = entry.commit(draft, {name: getattr(run, name) for name in _KEPT})
+        if (record := entry.read()) is not None:
+            return _outcome(run, record, entry, cached=True)
+        with entry.draft() as draft:
+            run = _execute(job, run, data, inputs, draft, stop)
+            if run.status == "failed":
+                return Outcome(run)
+            record = entry.commit(draft, {name: getattr(run, name) for name in _KEPT})
+    return _outcome(run, record, entry, cached=False)
+
+
+def _blank(job: Job, data: Dataset | None) -> Run:
+    versions = machine.versions(job.script.packages)
+    return replace(not_run(job), versions=versions, data=data.note() if data else {})
+
+
+def _outcome(run: Run, record: dict[str, Any], entry: cache.Entry, cached: bool) -> Outcome:
     digest = record.pop("digest")
     return Outcome(replace(run, **record), cached, entry.files, digest)
 

@@ -8,7 +8,7 @@ from threading import Event
 from fwguide import datasets
 from fwguide.base import machine, terminal
 from fwguide.running import agreement
-from fwguide.running.jobs import Outcome, not_run, obtain
+from fwguide.running.jobs import Outcome, known, not_run, obtain
 from fwguide.running.results import LEFT_OUT, Run, TopicResult, Verdict
 from fwguide.topics import catalog, installing
 from fwguide.topics.catalog import Job, Topic
@@ -84,26 +84,35 @@ def _run_jobs(
     outcomes: dict[str, Outcome] = {}
     running: dict[Future[Outcome], Job] = {}
     ready: list[Job] = []
+
+    def inputs(job: Job) -> dict[str, Outcome]:
+        return {name: outcomes[name] for name in job.needs}
+
+    def finish(job: Job, outcome: Outcome) -> None:
+        outcomes[job.id] = outcome
+        if (seconds := outcome.run.seconds) and not outcome.cached:
+            terminal.note(f"ran {job.id}: {outcome.run.status} in {seconds:.1f} s")
+        order.done(job.id)
+        advance(1)
+
     stop, pool, room = Event(), ThreadPoolExecutor(machine.cores()), 0
     try:
         with terminal.progress("Running examples", len(jobs)) as advance:
             while order.is_active():
-                ready += (jobs[name] for name in order.get_ready())
+                # What needs no process is looked up here: threads would only fight over the GIL.
+                while names := order.get_ready():
+                    for job in (jobs[name] for name in names):
+                        if found := known(job, data.get(job.id), inputs(job), full):
+                            finish(job, found)
+                        else:
+                            ready.append(job)
                 room = room if running else machine.free_memory()
                 for job in sorted(ready, key=lambda job: job.settings.timed):
                     if fits(job, list(running.values()), room):
                         ready.remove(job)
-                        inputs = {name: outcomes[name] for name in job.needs}
-                        running[pool.submit(obtain, job, data.get(job.id), inputs, full, stop)] = (
-                            job
-                        )
+                        running[pool.submit(obtain, job, data.get(job.id), inputs(job), stop)] = job
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    job = running.pop(future)
-                    outcome = outcomes[job.id] = future.result()
-                    if (seconds := outcome.run.seconds) and not outcome.cached:
-                        terminal.note(f"ran {job.id}: {outcome.run.status} in {seconds:.1f} s")
-                    order.done(job.id)
-                    advance(1)
+                    finish(running.pop(future), future.result())
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)

@@ -100,12 +100,17 @@ def harness(name: str) -> Path:
 
 def topics(wanted: Iterable[str] = ()) -> list[Topic]:
     """The named topics, or all of them."""
-    return [topic(name) for name in dict.fromkeys(wanted) or names()]
+    known = names()
+    return [_read(name, known) for name in dict.fromkeys(wanted) or known]
 
 
 def topic(name: str) -> Topic:
-    if name not in names():
-        close = get_close_matches(name, names(), n=1)
+    return _read(name, names())
+
+
+def _read(name: str, known: list[str]) -> Topic:
+    if name not in known:
+        close = get_close_matches(name, known, n=1)
         hint = f"did you mean {close[0]!r}?" if close else "`fwguide list` shows them"
         raise InputError(f"there is no topic {name!r}; {hint}")
     folder = paths.examples() / name
