@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -40,14 +40,14 @@ def build(
 ) -> list[str]:
     """Write the site, failures and all. Returns Sphinx's own problems."""
     entry = cache.Entry("sites", cache.key(str(out), str(paths.docs())))
-    doctrees, finished = entry.folder / "doctrees", entry.folder / "finished"
+    finished = entry.folder / "finished"
     with entry.lock():
         # Sphinx reports a warning only when it reads the page, so after a build that failed
         # or was interrupted it must read them all. So too when the code that renders changes.
         code = [cache.code(paths.PACKAGE, paths.cells()), machine.versions(_TOOLS)]
         recipe = cache.key(code, strict, host.url, host.repository)
         if not finished.exists() or finished.read_bytes() != recipe.encode():
-            shutil.rmtree(doctrees, ignore_errors=True)
+            shutil.rmtree(entry.folder, ignore_errors=True)
         finished.unlink(missing_ok=True)
         out.mkdir(parents=True, exist_ok=True)
         (out / _MARK).touch()
@@ -67,37 +67,61 @@ def build(
         records[snapshot.TABLES] = tables.read_all()
         records[snapshot.GAPS] = notices.gaps(results, timings)
         snapshot.write(entry.folder / "snapshot", records)
-        inherited = os.environ.get("PYTHONPATH")
-        env = os.environ | {
-            snapshot.FOLDER: str(entry.folder / "snapshot"),
-            snapshot.STRICT: "1" if strict else "",
-            hosting.VARIABLE: json.dumps(asdict(host)),
-            "JUPYTER_PREFER_ENV_PATH": "1",  # this environment's kernel, not the user's
-            "PYTHONPATH": os.pathsep.join(filter(None, [str(paths.cells().parent), inherited])),
-        }
-        options = ["--fail-on-warning", "--quiet", "--doctree-dir", str(doctrees)]
-        options += ["--jobs", str(machine.cores() if sys.platform == "linux" else 1)]  # it forks
-        command = [sys.executable, "-P", "-m", "sphinx", *options, str(paths.docs()), str(out)]
-        warned = subprocess.run(command, env=env, stdout=sys.stderr, check=False).returncode
-
-        _refresh_downloads(out / "examples", entry.folder / "downloads", recipe)
+        scripts = [cache.digest(paths.examples(), f"*/*.{kind}") for kind in ("py", "toml")]
+        scripts.append(cache.checksum(paths.SHIPPED / "constraints.txt"))
+        pages = [scripts, cache.digest(entry.folder / "snapshot"), _sources()]
+        warned = False
+        if not _Stamp(entry.folder / "pages", pages, out).holds():
+            warned = _sphinx(entry.folder, out, strict, host)
+        if not (offer := _Stamp(entry.folder / "downloads", scripts, out / "examples")).holds():
+            downloads.write(offer.folder)
+            offer.write()
         if tables.folder().is_dir():
             shutil.copytree(tables.folder(), out / "data", dirs_exist_ok=True)
         info["ratios"] = ratios.shown(out)
         (out / "results.json").write_text(json.dumps(info, indent=1, allow_nan=False), "utf-8")
         if not warned:
+            _Stamp(entry.folder / "pages", pages, out).write()
             finished.write_text(recipe)
     return ["Sphinx reported the problems above" + installing.drift(_TOOLS)] if warned else []
 
 
-def _refresh_downloads(folder: Path, stamp: Path, recipe: str) -> None:
-    """Writing them takes seconds, so not if they and what they are made from are as they were."""
-    sources = [cache.digest(paths.examples(), f"*/*.{kind}") for kind in ("py", "toml")]
-    sources.append(cache.checksum(paths.SHIPPED / "constraints.txt"))
+def _sphinx(folder: Path, out: Path, strict: bool, host: hosting.Hosting) -> bool:
+    """Whether it reported problems."""
+    inherited = os.environ.get("PYTHONPATH")
+    env = os.environ | {
+        snapshot.FOLDER: str(folder / "snapshot"),
+        snapshot.STRICT: "1" if strict else "",
+        hosting.VARIABLE: json.dumps(asdict(host)),
+        "JUPYTER_PREFER_ENV_PATH": "1",  # this environment's kernel, not the user's
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(paths.cells().parent), inherited])),
+    }
+    options = ["--fail-on-warning", "--quiet", "--doctree-dir", str(folder / "doctrees")]
+    options += ["--jobs", str(machine.cores() if sys.platform == "linux" else 1)]  # it forks
+    command = [sys.executable, "-P", "-m", "sphinx", *options, str(paths.docs()), str(out)]
+    return bool(subprocess.run(command, env=env, stdout=sys.stderr, check=False).returncode)
 
-    def state() -> str:
-        return cache.key(recipe, sources, folder.is_dir() and cache.digest(folder))
 
-    if not stamp.exists() or stamp.read_bytes() != state().encode():
-        downloads.write(folder)
-        stamp.write_text(state())
+def _sources() -> list[object]:
+    """Keys for all that Sphinx reads beside the results and the code."""
+    places = sorted(path for path in paths.docs().iterdir() if path.name not in ("_build", "cells"))
+    places += [paths.PACKAGE / "site" / "extension" / name for name in ("static", "templates")]
+    return [(p.name, cache.digest(p) if p.is_dir() else cache.checksum(p)) for p in places]
+
+
+@dataclass(frozen=True)
+class _Stamp:
+    """Says that a folder is as it was left, and was made from these sources."""
+
+    file: Path
+    sources: object
+    folder: Path
+
+    def holds(self) -> bool:
+        return self.file.exists() and self.file.read_bytes() == self._state()
+
+    def write(self) -> None:
+        self.file.write_bytes(self._state())
+
+    def _state(self) -> bytes:
+        return cache.key(self.sources, self.folder.is_dir() and cache.digest(self.folder)).encode()

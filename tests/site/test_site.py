@@ -165,6 +165,24 @@ def test_the_downloads_are_written_again_only_after_an_edit_or_damage(project, s
     assert file.read_text().endswith("# An edit.\n")
 
 
+def test_sphinx_starts_only_after_an_edit_or_damage(project, site):
+    docs, page = project.root / "docs", project.root / "out/index.html"
+    starts = project.root / "starts"
+    with (docs / "conf.py").open("a") as conf:
+        print(f"print('started', file=open({str(starts)!r}, 'a'), flush=True)", file=conf)
+
+    def started():
+        starts.unlink(missing_ok=True)
+        assert site().returncode == 0
+        return starts.exists()
+
+    assert started() and not started()
+    page.unlink()
+    assert started() and page.exists()
+    (docs / "_static/site.css").write_text("/* An edit. */")
+    assert started() and "An edit" in (project.root / "out/_static/site.css").read_text()
+
+
 def test_it_does_not_write_among_other_files(project, site):
     (project.root / "out").mkdir()
     (project.root / "out/index.html").write_text("mine")
