@@ -95,9 +95,11 @@ def ended(pid):
 
 
 def only(topic, *runs):
-    """A topic with only these runs, so that a test pays for no other."""
+    """A topic with only these runs, so that a test pays for no other. None is a recording."""
     checks = [replace(c, runs=[r for r in c.runs if r in runs]) for c in topic.checks]
-    jobs = [job for job in topic.jobs if job.name in runs]
+    jobs = [
+        replace(j, settings=replace(j.settings, full=False)) for j in topic.jobs if j.name in runs
+    ]
     return replace(topic, jobs=jobs, checks=[check for check in checks if check.runs])
 
 

@@ -32,6 +32,13 @@ def test_every_example_runs_and_is_as_described():
             assert run.reason == machine.unmet(needs), job.id
 
 
+@pytest.mark.parametrize("name", ["cnn_tuned", "serve"])
+def test_what_is_recorded_only_to_shorten_the_build_still_runs(name):
+    (result,) = schedule.run([catalog.topic(name)], full=True)
+    assert result.problems(strict=True) == []
+    assert not any(run.recorded for run in result.runs)
+
+
 def test_scripts_import_only_what_their_headers_name():
     owners = packages_distributions()
     for script in (script for topic in TOPICS for script in topic.scripts):

@@ -140,7 +140,15 @@ def test_every_cause_that_the_tool_names_is_an_entry_on_the_page_that_it_says():
 
 
 def test_the_tool_locates_the_planted_mistakes_and_names_their_causes():
-    for run, trials in fwguide.load("divergence").values("trials", "*:score*").items():
+    runs = ("pytorch:weights", "keras:score", "flax:score", "pytorch:score-back")
+    (result,) = schedule.run([only(catalog.topic("divergence"), *runs)])
+    assert result.status == "passed", result.problems()
+    shown = fwguide.load("divergence").values("trials", "*:score*")
+    for run, trials in result.values("trials", "*:score*").items():
+        now, then = (
+            [(t["name"], t["located"], t["named"]) for t in own] for own in (trials, shown[run])
+        )
+        assert now == then, "the page's score is out of date: `fwguide run divergence --record`"
         wrong = [trial for trial in trials if trial["mistake"]]
         assert len(wrong) >= 35
         # This one is put just before the next layer, because its output is transposed on the way.
