@@ -4,10 +4,18 @@ from collections.abc import Iterable
 
 from IPython.display import display
 
-from fwguide.report.html import Html
+import fwguide
+from fwguide.report.html import Html, changed
 
 
 def show(parts: Iterable[Html | None]) -> None:
     """Display several outputs from one cell. A guard that holds is None."""
     for part in filter(None, parts):
         display(part)  # type: ignore[no-untyped-call]
+
+
+def timing_guard(holds: bool, sentence: str, live: bool) -> Html | None:
+    """As `fwguide.guard`, but this build's own (`live`) timings never fail it."""
+    if holds or not live:
+        return fwguide.guard(holds, sentence)
+    return Html(changed(f"this build did not find that {sentence}"))

@@ -13,6 +13,7 @@ from fwguide.report.html import Html
 from fwguide.report.timings import origin
 
 from .cases import MEMORY, TUNED_MEMORY
+from .common import timing_guard
 
 # Not the frameworks' colours, which mean something else.
 KINDS = {
@@ -43,12 +44,12 @@ class Profile:
         tuned = [self.steps[case] for case in TUNED_MEMORY.values() if case in self.steps]
         live = not self.run.recorded
         largest = all(step["Convolutions"] == max(step.values()) for step in tuned)
-        yield fwguide.guard(largest, "convolutions are the largest part of every tuned step", live)
+        yield timing_guard(largest, "convolutions are the largest part of every tuned step", live)
         if flax := self.steps.get(TUNED_MEMORY["flax"]):
             gaps = [{kind: flax[kind] - step[kind] for kind in KINDS} for step in tuned]
             most = all(2 * gap["Convolutions"] >= sum(gap.values()) for gap in gaps)
             sentence = "convolutions are most of what separates Flax from the rest"
-            yield fwguide.guard(most, sentence, live)
+            yield timing_guard(most, sentence, live)
 
     def chart(self) -> Html:
         rows = {

@@ -9,6 +9,8 @@ from fwguide import label, number
 from fwguide.report.html import Html
 from fwguide.report.text import listed
 
+from .common import timing_guard
+
 _DEVICES = ("#3b7dd8", "#e08a1e", "#3a9d5d", "#b356c9")
 _SHOWN = ("embed_tokens", "0.q_proj", "0.o_proj", "0.up_proj", "0.down_proj", "1.q_proj")
 
@@ -139,7 +141,7 @@ class Depth:
             yield fwguide.line_chart(series, title, "layers", "seconds", self.depths)
             whole, repeated = (seconds[-1] / seconds[0] for seconds in ways.values())
             sentence = "only the whole model's time grows much"
-            yield fwguide.guard(repeated < 1.5 < whole, sentence, self._live)
+            yield timing_guard(repeated < 1.5 < whole, sentence, self._live)
 
 
 class Profiles:

@@ -65,12 +65,9 @@ def rows(table: str, **wanted: str) -> list[tables.Row]:
     return tables.where(found[table], **wanted)
 
 
-def guard(holds: bool, sentence: str, fragile: bool = False) -> Html | None:
-    """Guard a sentence of a page: shows a notice once it stops being true (`--strict` fails).
-
-    A `fragile` one rests on this build's own timings, which never fail a build.
-    """
-    if not (holds or fragile) and os.environ.get(snapshot.STRICT):
+def guard(holds: bool, sentence: str) -> Html | None:
+    """Guard a sentence of a page: shows a notice once it stops being true (`--strict` fails)."""
+    if not holds and os.environ.get(snapshot.STRICT):
         raise ExampleError(f"changed since this was written: {sentence}")
     return None if holds else Html(changed(f"this build did not find that {sentence}"))
 

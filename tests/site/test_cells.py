@@ -7,7 +7,9 @@ from dataclasses import asdict, replace
 import pytest
 from cells import cases, operations, porting
 from cells.answers import Answers
+from cells.common import timing_guard
 
+from fwguide import ExampleError
 from fwguide.base import paths
 from fwguide.bench import files, measure
 from fwguide.evidence import claims, tables
@@ -141,3 +143,11 @@ def test_the_look_up_tables_lack_only_common_calls_that_give_no_array():
     assert len(found.commonest) == 200 and found.modules.rows[0][0] == "Linear"
     state = {"device", "is_grad_enabled", "jit.is_scripting", "jit.is_tracing"}
     assert set(found.absent) <= state | {"utils.remove_weight_norm"}
+
+
+def test_a_sentence_on_this_builds_timings_shows_its_notice_but_never_fails(monkeypatch):
+    monkeypatch.setenv(snapshot.STRICT, "1")
+    assert "did not find that a is faster" in timing_guard(False, "a is faster", live=True).markup
+    assert timing_guard(True, "a is faster", live=True) is None
+    with pytest.raises(ExampleError, match="a is faster"):
+        timing_guard(False, "a is faster", live=False)

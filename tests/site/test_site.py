@@ -8,9 +8,6 @@ from pathlib import Path
 import pytest
 from conftest import AGREE
 
-import fwguide
-from fwguide.site import snapshot
-
 CONF = Path(__file__).parents[2] / "docs" / "conf.py"
 NOTEBOOK = """---
 file_format: mystnb
@@ -142,12 +139,6 @@ def test_a_guarded_sentence_fails_only_under_strict(project, site):
     assert site(cell=NOTEBOOK.format("fwguide.guard(False, 'up is down')", "")).returncode == 0
     assert "did not find that up is down" in text(project, "cell")
     assert site("--strict").returncode == 1
-
-
-def test_a_sentence_on_a_timing_shows_its_notice_but_never_fails(monkeypatch):
-    monkeypatch.setenv(snapshot.STRICT, "1")
-    assert "did not find that a is faster" in fwguide.guard(False, "a is faster", True).markup
-    assert fwguide.guard(True, "a is faster", True) is None
 
 
 def test_the_downloads_are_written_again_only_after_an_edit_or_damage(project, site):
