@@ -45,10 +45,11 @@ class Profile:
         live = not self.run.recorded
         largest = all(step["Convolutions"] == max(step.values()) for step in tuned)
         yield timing_guard(largest, "convolutions are the largest part of every tuned step", live)
-        if flax := self.steps.get(TUNED_MEMORY["flax"]):
-            gaps = [{kind: flax[kind] - step[kind] for kind in KINDS} for step in tuned]
-            most = all(2 * gap["Convolutions"] >= sum(gap.values()) for gap in gaps)
-            sentence = "convolutions are most of what separates Flax from the rest"
+        if tuned:
+            ranked = sorted(tuned, key=lambda step: sum(step.values()))
+            gap = {kind: ranked[-1][kind] - ranked[0][kind] for kind in KINDS}
+            most = 2 * gap["Convolutions"] >= sum(gap.values())
+            sentence = "convolutions are most of what separates the slowest from the fastest"
             yield timing_guard(most, sentence, live)
 
     def chart(self) -> Html:

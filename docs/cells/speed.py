@@ -51,7 +51,6 @@ class Speed(Answers):
     def __init__(self) -> None:
         super().__init__()
         self.build = cases.this_build()
-        self.elsewhere = verdicts.standing(cases.shown("calibration"), labelled(MEMORY))
         peak = stats.mean(stats.steadied(self.run)[PEAK]).value
         self.peak = verdicts.amount(peak)
         self.gigaflops = verdicts.amount(peak * self.run.settings["flops"] / 1e9)
@@ -89,6 +88,21 @@ class Speed(Answers):
         yield timing_chart(run, streaming, "From launch to the first finished step", "first_step")
         yield timing_chart(run, streaming, "Peak memory, streaming", "memory")
         yield timing_chart(run, labelled(MEMORY), "Peak memory, holding Imagenette", "memory")
+
+    def elsewhere(self) -> Iterator[Html | None]:
+        rest = (run for run in fwguide.benchmarks().values() if run.recorded != self.run.recorded)
+        if other := cases.choose(rest, "whole"):
+            pairs = {
+                "Keras against PyTorch, streaming": (STREAMING["keras"], STREAMING["pytorch"]),
+                "Keras against PyTorch, in memory": (MEMORY["keras"], MEMORY["pytorch"]),
+                "Keras tuned against plain, streaming": (TUNED["keras"], STREAMING["keras"]),
+            }
+            ratios = {k: [Ratio(run, *v) for run in (self.run, other)] for k, v in pairs.items()}
+            rows = [[name, *both] for name, both in ratios.items()]
+            table = fwguide.table(["Speed", "The run above", origin(other, "Another")], rows)
+            yield showing((ratio for both in ratios.values() for ratio in both), table)
+            same = other.versions == self.run.versions
+            yield fwguide.guard(same, "the two runs used the same versions")
 
     def fresh(self) -> Iterator[Html]:
         yield fwguide.about_run(self.build)
