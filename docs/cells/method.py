@@ -61,10 +61,8 @@ class Method:
         trials = [trial for pair in both for trial in pair]
         rare = all(t.called <= FALSE_WINNERS for t in trials if not t.slowdown)
         yield fwguide.guard(rare, "false winners stay below 5%")
-        found = all(t.called >= FOUND for t, _ in both if t.slowdown >= PROMISED.get(t.plan, 1))
-        yield fwguide.guard(found, "a quiet machine finds the promised slowdowns nine times in ten")
-        fewer = any(t.called < FOUND for _, t in both if t.slowdown >= PROMISED.get(t.plan, 1))
-        yield fwguide.guard(fewer, "beside a load they are found less often than that")
+        found = all(t.called >= FOUND for t in trials if t.slowdown >= PROMISED.get(t.plan, 1))
+        yield fwguide.guard(found, "the promised slowdowns are found nine times in ten")
 
     def against_bare(self) -> Iterator[Html | None]:
         run, (base, *others), rows, ratios = self.quiet, STREAMING, [], []
