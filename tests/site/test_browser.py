@@ -172,7 +172,9 @@ def test_under_a_subpath_it_works_and_the_start_page_is_light(browser):
         page.get_by_role("link", name="the catalogue").click()
         page.get_by_role("link", name="BatchNorm momentum means").click()
         expect(page.locator("#bn-momentum [role=tab]")).to_have_count(3)
-        assert all(a.ok and a.url.startswith(f"{server}/{site.name}/") for a in answers)
+        # A file written seconds ago is asked for again, and is "not modified".
+        assert {answer.status for answer in answers} <= {200, 304}
+        assert all(answer.url.startswith(f"{server}/{site.name}/") for answer in answers)
 
 
 def test_no_internal_link_is_broken(visit):
