@@ -69,10 +69,9 @@ def build(
         snapshot.write(entry.folder / "snapshot", records)
         scripts = [cache.digest(paths.examples(), f"*/*.{kind}") for kind in ("py", "toml")]
         scripts.append(cache.checksum(paths.SHIPPED / "constraints.txt"))
-        pages = [scripts, cache.digest(entry.folder / "snapshot"), _sources()]
-        warned = False
-        if not _Stamp(entry.folder / "pages", pages, out).holds():
-            warned = _sphinx(entry.folder, out, strict, host)
+        sources = [scripts, cache.digest(entry.folder / "snapshot"), _sources()]
+        pages = _Stamp(entry.folder / "pages", sources, out)
+        warned = not pages.holds() and _sphinx(entry.folder, out, strict, host)
         if not (offer := _Stamp(entry.folder / "downloads", scripts, out / "examples")).holds():
             downloads.write(offer.folder)
             offer.write()
@@ -81,7 +80,7 @@ def build(
         info["ratios"] = ratios.shown(out)
         (out / "results.json").write_text(json.dumps(info, indent=1, allow_nan=False), "utf-8")
         if not warned:
-            _Stamp(entry.folder / "pages", pages, out).write()
+            pages.write()
             finished.write_text(recipe)
     return ["Sphinx reported the problems above" + installing.drift(_TOOLS)] if warned else []
 
@@ -106,6 +105,7 @@ def _sources() -> list[object]:
     """Keys for all that Sphinx reads beside the results and the code."""
     places = sorted(path for path in paths.docs().iterdir() if path.name not in ("_build", "cells"))
     places += [paths.PACKAGE / "site" / "extension" / name for name in ("static", "templates")]
+    places = [path for path in places if path.exists()]  # an editor's lock is a link to nothing
     return [(p.name, cache.digest(p) if p.is_dir() else cache.checksum(p)) for p in places]
 
 

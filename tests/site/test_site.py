@@ -167,6 +167,7 @@ def test_sphinx_starts_only_after_an_edit_or_damage(project, site):
         assert site().returncode == 0
         return starts.exists()
 
+    (docs / ".#conf.py").symlink_to("an editor's lock")
     assert started() and not started()
     page.unlink()
     assert started() and page.exists()
