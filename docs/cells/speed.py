@@ -89,7 +89,7 @@ class Speed(Answers):
         yield timing_chart(run, streaming, "Peak memory, streaming", "memory")
         yield timing_chart(run, labelled(MEMORY), "Peak memory, holding Imagenette", "memory")
 
-    def elsewhere(self) -> Iterator[Html]:
+    def elsewhere(self) -> Iterator[Html | None]:
         rest = (run for run in fwguide.benchmarks().values() if run.recorded != self.run.recorded)
         if other := cases.choose(rest, "whole"):
             pairs = {
@@ -101,6 +101,9 @@ class Speed(Answers):
             rows = [[name, *both] for name, both in ratios.items()]
             table = fwguide.table(["Speed", "The run above", origin(other, "Another")], rows)
             yield showing((ratio for both in ratios.values() for ratio in both), table)
+            found = [(here.estimate, there.estimate) for here, there in ratios.values()]
+            better = all(here and there and there.low > here.high for here, there in found)
+            yield fwguide.guard(better, "Keras does better on the other CPU")
 
     def fresh(self) -> Iterator[Html]:
         yield fwguide.about_run(self.build)
