@@ -24,9 +24,10 @@ from fwguide.topics.experiment import CaseSpec
 
 
 def measure(options: Options, reuse: bool = False, left_out: str = "") -> Benchmark:
-    """Measure, going on from an interrupted run. `reuse` accepts a finished one as well.
+    """Measure, going on from a run that was interrupted or had less time than it needed.
 
-    With `left_out`, nothing runs, and that is given as the reason.
+    `reuse` accepts a finished run as well. With `left_out`, nothing runs, and that is given as the
+    reason.
     """
     asked = options.cases
     topics = {t.name: t for t in catalog.topics(case.topic or options.topic for case in asked)}
@@ -71,7 +72,8 @@ def measure(options: Options, reuse: bool = False, left_out: str = "") -> Benchm
         return result
     # One key for the whole run: a ratio between samples of different runs would mean little.
     code = cache.code(harness, Path(__file__).parent)
-    wanted = [result.settings, options.rounds, options.experiment.pairs(list(result.cases))]
+    settings = result.settings | {"budget": None}  # so that a larger one can go on
+    wanted = [settings, options.rounds, options.experiment.pairs(list(result.cases))]
     key = cache.key([asdict(w) for w in work], wanted, code, scratch.surroundings(packages))
     # The lock is the same for every benchmark, so that two never run at once.
     with cache.Entry("bench", "machine").lock():
@@ -146,9 +148,10 @@ def _sample(
 
     saved = entry.read()
     journal = restore(Journal, saved) if saved else Journal(empty.date)
-    if journal.finished and reuse and not journal.failures:
+    if journal.finished and reuse and not journal.failures and journal.budget == options.budget:
         return _ended(journal.fill(empty), options)
-    if journal.finished:
+    more_time = (options.budget or 0) > max(journal.budget or 0, journal.seconds)
+    if journal.finished and not (journal.ran_out and more_time and journal.rounds):
         journal = Journal(empty.date)
     elif journal.rounds:
         terminal.note(f"Going on after round {journal.rounds} of an earlier run")

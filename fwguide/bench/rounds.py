@@ -23,6 +23,7 @@ STARTS = ("import", "first_step", "compile")  # the metrics that need a cold sta
 COSTS = ("compile",)  # reported in seconds, not as a ratio, so the fewest rounds will do
 FEWEST_LAPS = 3
 SHOWN = 8  # open comparisons, after a round
+RAN_OUT = "ended the run."
 Pair = tuple[str, str, str]
 
 
@@ -30,6 +31,8 @@ Pair = tuple[str, str, str]
 class Journal:
     date: str
     finished: bool = False
+    budget: float | None = None  # the user's
+    ran_out: bool = False
     rounds: int = 0
     seconds: float = 0
     samples: list[Sample] = field(default_factory=list)
@@ -66,6 +69,8 @@ class Rounds:
 
     def run(self, save: Callable[[dict[str, object]], None]) -> None:
         journal = self.journal
+        journal.finished, journal.ran_out, journal.budget = False, False, self.options.budget
+        journal.notes = [note for note in journal.notes if not note.endswith(RAN_OUT)]
         with ExitStack() as stack:
             compiled = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fwguide-")))
             env = stack.enter_context(guardian.guard())
@@ -77,7 +82,8 @@ class Rounds:
                     save(asdict(journal))
                     self._tell()
             except OutOfTime:
-                journal.note(f"The budget of {self.budget:g} s ended the run.")
+                journal.ran_out = True
+                journal.note(f"The budget of {self.budget:g} s {RAN_OUT}")
         journal.finished = True
         save(asdict(journal))
 

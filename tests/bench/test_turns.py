@@ -96,6 +96,22 @@ def test_a_budget_ends_the_run_and_keeps_whole_rounds(toy, monkeypatch, budget, 
     assert all(map(ended, toy.pids()))
 
 
+def test_a_larger_budget_goes_on_where_the_last_ran_out(toy, monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: 10.0 * len(toy.launches()), time=turns.time.time)
+    monkeypatch.setattr(rounds, "time", clock)
+    monkeypatch.setattr(turns, "time", clock)
+    first = measure(replace(toy.usual, budget=55))
+    more = measure(replace(toy.usual, budget=95))
+    assert (more.settings["rounds"], more.samples[:4]) == (2, first.samples)
+    assert len(toy.launches()) == 8
+    assert more.notes == [
+        "The run was interrupted and resumed.",
+        "The budget of 95 s ended the run.",
+    ]
+    measure(replace(toy.usual, budget=95))  # no larger, so it starts afresh
+    assert len(toy.launches()) == 16
+
+
 def test_cases_share_a_process_only_in_a_quick_run(toy):
     shared = toy_topic.BENCH.replace('"flax"]\n', '"flax"]\nprocess = "{framework}"\n', 2)
     (toy.folder / "bench.toml").write_text(shared)
