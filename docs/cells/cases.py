@@ -9,20 +9,18 @@ from fwguide.topics import experiment
 
 TOPIC = "cnn"
 _PLAN = experiment.read(TOPIC)
-_FULL = [case.name for case in _PLAN.cases("full")]
+_FULL = {case.name: case for case in _PLAN.cases("full")}
 _CALIBRATION = [case.name for case in _PLAN.cases("calibration")]
-_NAMES = {
-    "whole": [case.name for case in _PLAN.cases("always", "full")],
-    "full": _FULL,
-    "calibration": _CALIBRATION,
-    "disturbed": [name for name in _CALIBRATION if name.startswith("calibrate/")],
-}
 
 TITLES = {key: _PLAN.title(key) for key in _PLAN.frameworks}
-CHANGES = {  # of cnn_tuned, applied one on top of another
-    key: changes
+STEPS = {  # the changes of cnn_tuned, applied one on top of another
+    key: steps
     for key in TITLES
-    if (changes := tuple(n.partition("+")[2] for n in _FULL if n.startswith(f"{key}/+")))
+    if (steps := tuple(n.partition("+")[2] for n in _FULL if n.startswith(f"{key}/+")))
+}
+CHANGES = {  # those that `--only` takes
+    key: tuple(step for step in steps if step in _FULL[f"{key}/+{step}"].args)
+    for key, steps in STEPS.items()
 }
 ENGINES = tuple(CHANGES)  # Lightning's kernels are PyTorch's
 SLOWDOWN = next(c.slowdown for c in _PLAN.cases("calibration") if c.name == SLOWED)
@@ -33,6 +31,14 @@ STREAMING, MEMORY, TUNED_MEMORY = (
 )
 TUNED = {key: f"{key}/+{CHANGES[key][-1]}" if key in CHANGES else f"{key}/tuned" for key in TITLES}
 
+_NAMES = {
+    "whole": [case.name for case in _PLAN.cases("always", "full")],
+    "headline": [*STREAMING.values(), *MEMORY.values(), *TUNED.values()],
+    "full": list(_FULL),
+    "calibration": _CALIBRATION,
+    "disturbed": [name for name in _CALIBRATION if name.startswith("calibrate/")],
+}
+
 
 def labelled(cases: dict[str, str]) -> dict[str, str]:
     return {case: fwguide.label(key) for key, case in cases.items()}
@@ -41,15 +47,16 @@ def labelled(cases: dict[str, str]) -> dict[str, str]:
 def choose(runs: Iterable[Benchmark], role: str) -> Benchmark | None:
     """The newest recorded run on Imagenette and a CPU that has all the cases of a role.
 
-    The roles are `full`; `whole`, which is that on every training image; `calibration`; and
-    `disturbed`, a calibration beside a load.
+    The roles are `full`; `whole`, which is that on every training image; `headline`, the plain
+    and tuned scripts of `whole`; `calibration`; and `disturbed`, a calibration beside a load.
     """
+    every_image = role in ("whole", "headline")
     fit = [
         run
         for run in runs
         if run.recorded and (run.about.topic, run.about.device) == (TOPIC, "cpu")
         if run.settings.get("data") == "imagenette" and run.about.rounds >= 3
-        if role != "whole" or run.settings.get("images") == run.settings.get("whole")
+        if not every_image or run.settings.get("images") == run.settings.get("whole")
         if bool(run.settings.get("disturb")) == (role == "disturbed")
         if all(map(run.values, _NAMES[role]))
     ]

@@ -33,9 +33,7 @@ class Claims:
     def guards(self) -> list[Html | None]:
         return [
             self.guard("the old division of labour is gone", [28, 37], "no longer holds"),
-            self.guard(
-                "TensorFlow and JAX do not always win", [32, 40], "partly", "no longer holds"
-            ),
+            self.guard("JAX beats PyTorch on only one of two models", [40], "partly"),
             self.guard("the claims about memory hold", [3, 6, 8], "holds"),
             self.guard("the advice on tools has aged", [25, 33], "partly", "no longer holds"),
         ]

@@ -16,7 +16,7 @@ from .answers import Answers
 from .cases import MEMORY, STREAMING, TUNED, TUNED_MEMORY, labelled
 
 DECODERS = [f"decode/{key}" for key in ("pillow", "torchvision", "torchcodec", "tensorflow")]
-PEAK = "peak/matmul"
+PEAKS = {"peak/matmul": "PyTorch's own", "peak/onednn": "oneDNN's"}
 
 
 def recorded() -> Iterator[Html]:
@@ -51,7 +51,9 @@ class Speed(Answers):
     def __init__(self) -> None:
         super().__init__()
         self.build = cases.this_build()
-        peak = stats.mean(stats.steadied(self.run)[PEAK]).value
+        speeds = stats.steadied(self.run)
+        peak, self.peak_case = max((stats.mean(speeds[case]).value, case) for case in PEAKS)
+        self.peak_library = PEAKS[self.peak_case]
         self.peak = verdicts.amount(peak)
         self.gigaflops = verdicts.amount(peak * self.run.settings["flops"] / 1e9)
 
@@ -66,16 +68,19 @@ class Speed(Answers):
         }
         return ratio_table(self.run, pairs, "The article's findings, tried again")
 
-    def shares(self) -> Html:
-        modes = (STREAMING, MEMORY, TUNED, TUNED_MEMORY)
-        ratios = {key: [Ratio(self.run, mode[key], PEAK) for mode in modes] for key in STREAMING}
+    def shares(self) -> Iterator[Html | None]:
+        modes, peak = (STREAMING, MEMORY, TUNED, TUNED_MEMORY), self.peak_case
+        ratios = {key: [Ratio(self.run, mode[key], peak) for mode in modes] for key in STREAMING}
         rows = [
             [fwguide.label(key), *(f"{r.estimate.value:.0%}" for r in row if r.estimate)]
             for key, row in ratios.items()
         ]
         columns = ["", "Streaming", "In memory", "Tuned, streaming", "Tuned, in memory"]
         table = fwguide.table(columns, rows, origin(self.run, "Share of the machine's peak"))
-        return showing((ratio for row in ratios.values() for ratio in row), table)
+        every = [ratio for row in ratios.values() for ratio in row]
+        yield showing(every, table)
+        below = all(ratio.estimate and ratio.estimate.value < 0.9 for ratio in every)
+        yield fwguide.guard(below, "no script comes within a tenth of the peak")
 
     def decoders(self) -> Iterator[Html]:
         yield decoding(self.run)
@@ -91,7 +96,7 @@ class Speed(Answers):
 
     def elsewhere(self) -> Iterator[Html | None]:
         rest = (run for run in fwguide.benchmarks().values() if run.recorded != self.run.recorded)
-        if other := cases.choose(rest, "whole"):
+        if other := cases.choose(rest, "headline"):
             pairs = {
                 "Keras against PyTorch, streaming": (STREAMING["keras"], STREAMING["pytorch"]),
                 "Keras against PyTorch, in memory": (MEMORY["keras"], MEMORY["pytorch"]),
@@ -102,8 +107,13 @@ class Speed(Answers):
             table = fwguide.table(["Speed", "The run above", origin(other, "Another")], rows)
             yield showing((ratio for both in ratios.values() for ratio in both), table)
             found = [(here.estimate, there.estimate) for here, there in ratios.values()]
-            better = all(here and there and there.low > here.high for here, there in found)
-            yield fwguide.guard(better, "Keras does better on the other CPU")
+            apart = all(a and b and (a.low > b.high or b.low > a.high) for a, b in found[:2])
+            yield fwguide.guard(apart, "Keras's place depends on the processor")
+
+    def onednn(self) -> Html:
+        pair = (STREAMING["keras"], "keras/no-onednn")
+        pairs = {"Keras as it comes against `TF_ENABLE_ONEDNN_OPTS=0`": pair}
+        return ratio_table(self.run, pairs, "What oneDNN is worth, streaming")
 
     def fresh(self) -> Iterator[Html]:
         yield fwguide.about_run(self.build)

@@ -8,7 +8,7 @@ from fwguide.report.html import Html
 from fwguide.report.timings import gain_chart, grouped_chart
 
 from .answers import Answers
-from .cases import CHANGES, MEMORY, STREAMING, TUNED, TUNED_MEMORY, labelled, shown
+from .cases import MEMORY, STEPS, STREAMING, TUNED, TUNED_MEMORY, labelled, shown
 
 MODES = {"Streaming from disk": (TUNED, STREAMING), "Images in memory": (TUNED_MEMORY, MEMORY)}
 
@@ -29,7 +29,7 @@ class Tuning(Answers):
         return grouped_chart(self.run, groups, "Training speed, tuned")
 
     def changes(self) -> Iterator[Html]:
-        for key, changes in CHANGES.items():
+        for key, changes in STEPS.items():
             cases = [f"{key}/streaming", *(f"{key}/+{change}" for change in changes)]
             pairs = {f"+ `{change}`": (cases[i + 1], cases[i]) for i, change in enumerate(changes)}
             pairs["All together"] = (cases[-1], cases[0])

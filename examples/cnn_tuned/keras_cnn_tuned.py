@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 
 os.environ["KERAS_BACKEND"] = "tensorflow"  # read once, at import
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"  # off on some processors
 
 import keras
 import tensorflow as tf

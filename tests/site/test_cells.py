@@ -1,5 +1,6 @@
 """The real pages' cells, on this build's results and on results with something missing."""
 
+import ast
 import copy
 import re
 from dataclasses import asdict, replace
@@ -74,7 +75,7 @@ def test_every_page_is_written_whichever_run_fails(tmp_path, monkeypatch):
         records[topic.name] = before
 
 
-@pytest.mark.parametrize("role", ["whole", "full", "calibration", "disturbed"])
+@pytest.mark.parametrize("role", ["whole", "headline", "full", "calibration", "disturbed"])
 def test_a_page_shows_the_newest_recorded_run_that_has_what_it_needs(role):
     runs = files.recorded()
     shown = cases.choose(runs, role)
@@ -85,6 +86,13 @@ def test_a_page_shows_the_newest_recorded_run_that_has_what_it_needs(role):
         assert cases.choose([*runs, other], role) is shown
     one = [sample for sample in newer.samples if sample.case.startswith("pytorch/")]
     assert cases.choose([*runs, replace(newer, samples=one)], role) is shown
+
+
+@pytest.mark.parametrize("key", cases.ENGINES)
+def test_the_changes_are_the_names_that_a_tuned_script_takes(key):
+    script = (paths.examples() / f"cnn_tuned/{key}_cnn_tuned.py").read_text("utf-8")
+    names = ast.literal_eval(re.search(r"\nCHANGES = (\[[^]]*])", script)[1])
+    assert set(cases.CHANGES[key]) == set(names) <= set(cases.STEPS[key])
 
 
 @pytest.mark.parametrize("blank", [False, True])

@@ -31,7 +31,10 @@ class Finished(Exception):
 def measure(request: TimingRequest, clock: Clock) -> Clocks | Failure | Unable:
     if "matmul" in request.params:
         work = flops(request.options["size"]) * request.batch_size
-        step, wait = matmul(work, request.gpu)
+        onednn = request.params["matmul"] == "onednn"
+        if onednn and not import_module("torch").backends.mkldnn.is_available():
+            return Unable("this build of PyTorch has no oneDNN")
+        step, wait = matmul(work, request.gpu, onednn)
         return _loop(request, clock, lambda _: step(), wait)
     if "decoder" in request.params:
         files = sorted(map(str, Path(request.args[0]).glob("train/*/*.jpg")))
@@ -62,6 +65,7 @@ def _loop(
 
 
 def _train(request: TimingRequest, clock: Clock) -> Clocks | Failure:
+    os.environ.update(request.params.get("env", {}))
     if backend := request.params.get("backend"):
         os.environ["KERAS_BACKEND"] = backend
         import_module("keras")  # before the script can name another backend
