@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from fwguide.bench.stats import Estimate
 from fwguide.evidence.claims import NO_LONGER, UNTESTED, Evidence, Finding, NoEvidence, by_parts
 from fwguide.report.ratios import Ratio
 
@@ -20,26 +21,34 @@ class Part:
     b: str
     claimed: tuple[str, ...] = (ABOVE,)
     metric: str = "speed"
+    by: float = 1  # the ratio that it is judged against
+
+    def call(self, found: Estimate | None) -> str:
+        if found is None:
+            return "undecided"
+        if self.by == 1:
+            return found.verdict
+        return ABOVE if found.low > self.by else BELOW if found.high < self.by else "undecided"
 
 
-def _rule(*parts: Part) -> Callable[[Evidence], Finding]:
+def _rule(*parts: Part, remark: str = "") -> Callable[[Evidence], Finding]:
     def rule(evidence: Evidence) -> Finding:
         if not (run := choose(evidence.benchmarks, "whole")):
             raise NoEvidence("No recorded benchmark has the cases that it needs.")
         ratios = {part: Ratio(run, part.a, part.b, part.metric) for part in parts}
-        calls = {p: r.estimate.verdict if r.estimate else "undecided" for p, r in ratios.items()}
+        calls = {part: part.call(ratio.estimate) for part, ratio in ratios.items()}
         otherwise = UNTESTED if "undecided" in calls.values() else NO_LONGER
         found = "; ".join(f"{part.words} {ratio}" for part, ratio in ratios.items())
         verdict = by_parts([call in part.claimed for part, call in calls.items()], otherwise)
-        return verdict, f"On our CPU: {found}."
+        return verdict, f"On our CPU: {found}.{remark}"
 
     return rule
 
 
-def _models(a: str, b: str, words: str, *claimed: str) -> list[Part]:
+def _models(a: str, b: str, words: str, *claimed: str, by: float = 1) -> list[Part]:
     return [
-        Part(f"{words} on convolutions", f"{a}/memory", f"{b}/memory", claimed),
-        Part("on a transformer", f"{a}/transformer", f"{b}/transformer", claimed),
+        Part(f"{words} on convolutions", f"{a}/memory", f"{b}/memory", claimed, by=by),
+        Part("on a transformer", f"{a}/transformer", f"{b}/transformer", claimed, by=by),
     ]
 
 
@@ -68,7 +77,10 @@ RULES = {
         Part("`fit` against a step by hand", "keras/memory", "keras/function", (BELOW,)),
     ),
     "pytorch_faster": _rule(*_models("pytorch", "keras", "PyTorch against Keras", ABOVE, LEVEL)),
-    "tensorflow_faster": _rule(*_models("pytorch", "keras", "PyTorch against Keras", BELOW)),
+    "tensorflow_faster": _rule(
+        *_models("pytorch", "keras", "PyTorch against Keras", BELOW, by=1 / 1.25),
+        remark=' We take "far more" to mean by a quarter.',
+    ),
     "eager_cost": _rule(
         Part("`tf.function`'s speed against eager's", "keras/function", "keras/tape"),
         Part("its memory", "keras/function", "keras/tape", (BELOW,), "memory"),

@@ -129,6 +129,15 @@ def test_level_bears_out_at_least_as_fast_but_not_faster(evidence):
 
 
 @pytest.mark.parametrize(
+    ("seconds", "expected"),
+    [(3.6, "no longer holds"), (3.2, "cannot be tested here"), (2.8, "holds")],
+)
+def test_far_more_efficient_takes_more_than_a_small_lead(evidence, seconds, expected):
+    paces = dict.fromkeys(["keras/memory", "keras/transformer"], (seconds,))  # against 4
+    assert verdict(with_seconds(evidence, paces), 32) == expected
+
+
+@pytest.mark.parametrize(
     ("number", "fast", "slow"),
     [
         (12, ["decode/tensorflow", "keras/streaming"], ["decode/pillow", "pytorch/streaming"]),
