@@ -84,8 +84,14 @@ class Speed(Answers):
 
     def decoders(self) -> Iterator[Html]:
         yield decoding(self.run)
-        pair = {"`tf.io` against Pillow": ("decode/tensorflow", "decode/pillow")}
-        yield ratio_table(self.run, pair, "The article's pair")
+        pairs = {
+            "`tf.io` against Pillow": ("decode/tensorflow", "decode/pillow"),
+            "Streaming: Keras against PyTorch without Pillow": (
+                "keras/streaming",
+                "pytorch/torchvision",
+            ),
+        }
+        yield ratio_table(self.run, pairs, "Is Pillow to blame?")
 
     def starting(self) -> Iterator[Html]:
         run, streaming = self.run, labelled(STREAMING)

@@ -30,6 +30,10 @@ class Part:
             return found.verdict
         return ABOVE if found.low > self.by else BELOW if found.high < self.by else "undecided"
 
+    def finding(self, ratio: Ratio) -> str:
+        near = self.by != 1 and self.call(ratio.estimate) == "undecided"
+        return f"{self.words} {ratio}" + ", too close to call against the claim's margin" * near
+
 
 def _rule(*parts: Part, remark: str = "") -> Callable[[Evidence], Finding]:
     def rule(evidence: Evidence) -> Finding:
@@ -38,7 +42,7 @@ def _rule(*parts: Part, remark: str = "") -> Callable[[Evidence], Finding]:
         ratios = {part: Ratio(run, part.a, part.b, part.metric) for part in parts}
         calls = {part: part.call(ratio.estimate) for part, ratio in ratios.items()}
         otherwise = UNTESTED if "undecided" in calls.values() else NO_LONGER
-        found = "; ".join(f"{part.words} {ratio}" for part, ratio in ratios.items())
+        found = "; ".join(part.finding(ratio) for part, ratio in ratios.items())
         verdict = by_parts([call in part.claimed for part, call in calls.items()], otherwise)
         return verdict, f"On our CPU: {found}.{remark}"
 
@@ -61,6 +65,8 @@ RULES = {
     "decoding": _rule(
         Part("`tf.io` decodes, against Pillow,", "decode/tensorflow", "decode/pillow"),
         Part("streaming, Keras against PyTorch", "keras/streaming", "pytorch/streaming"),
+        # If Pillow is the cause, another decoder closes the gap.
+        Part("and without Pillow", "keras/streaming", "pytorch/torchvision", (LEVEL, BELOW)),
     ),
     "reader": _rule(
         Part("its speed against Pillow's", "pytorch/torchvision", "pytorch/streaming"),

@@ -140,7 +140,7 @@ def test_far_more_efficient_takes_more_than_a_small_lead(evidence, seconds, expe
 @pytest.mark.parametrize(
     ("number", "fast", "slow"),
     [
-        (12, ["decode/tensorflow", "keras/streaming"], ["decode/pillow", "pytorch/streaming"]),
+        (12, ["decode/tensorflow", "keras/streaming", "pytorch/torchvision"], ["decode/pillow"]),
         (13, ["keras/streaming"], ["pytorch/streaming"]),
         (14, ["pytorch/memory"], ["keras/memory"]),
         (15, ["pytorch/memory", "keras/function"], []),
