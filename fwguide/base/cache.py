@@ -1,4 +1,4 @@
-"""Folders named by a key: written whole or not at all, and checked when read."""
+"""Folders named by a key: written whole or not at all, checked when read, removed when unused."""
 
 import glob
 import hashlib
@@ -13,7 +13,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from fwguide.base import paths
+from fwguide.base import eviction, paths
 
 _RECORD = "record.json"
 
@@ -53,15 +53,22 @@ def replace_file(path: Path, content: bytes) -> None:
 
 
 class Entry:
-    """A record and the files that go with it. Hold `lock()` from the miss to the write."""
+    """A record and the files that go with it. Hold `lock()` from the miss to the write.
 
-    def __init__(self, kind: str, name: str) -> None:
+    Entries of one `kind` that have the same `slot` are versions of one thing, such as a data set
+    before and after an edit. Committing one removes the others, except for the `keep` most recently
+    used (this one included) and those that another running process has opened. So entries that one
+    process needs at the same time must have different slots.
+    """
+
+    def __init__(self, kind: str, name: str, slot: str = "", keep: int = 1) -> None:
         self.folder = paths.cache() / kind / name
         self.files = self.folder / "files"
+        self._slot, self._keep = slot, keep
 
     @contextmanager
     def lock(self, stop: Event | None = None) -> Iterator[None]:
-        self.folder.parent.mkdir(parents=True, exist_ok=True)
+        eviction.note_use(self.folder, self._slot)
         lock = FileLock(self.folder.with_suffix(".lock"))
         while not lock.is_locked:
             if stop is not None and stop.is_set():
@@ -77,6 +84,9 @@ class Entry:
 
     def read(self) -> dict[str, Any] | None:
         """The record, with the files' `digest`; None if anything is absent or damaged."""
+        if not self.folder.exists():
+            return None
+        eviction.note_use(self.folder, self._slot)
         try:
             seal, record = json.loads((self.folder / _RECORD).read_text("utf-8"))
             whole = seal == key(record) and record["digest"] == digest(self.files)
@@ -87,6 +97,7 @@ class Entry:
     @contextmanager
     def draft(self) -> Iterator[Path]:
         """An empty folder for the entry's files, which is lost unless it is committed."""
+        eviction.note_use(self.folder, self._slot)
         partial = self.folder.with_suffix(".partial")
         shutil.rmtree(partial, ignore_errors=True)
         (partial / "files").mkdir(parents=True)
@@ -100,4 +111,10 @@ class Entry:
         (draft.parent / _RECORD).write_text(json.dumps([key(record), record]), "utf-8")
         shutil.rmtree(self.folder, ignore_errors=True)
         draft.parent.rename(self.folder)
+        self.remove_older()
         return record
+
+    def remove_older(self) -> None:
+        """Remove the entries that this one replaces, and those of its kind that are long unused."""
+        eviction.note_use(self.folder, self._slot)
+        eviction.remove_unused(self.folder, self._slot, self._keep)
