@@ -1,9 +1,12 @@
 """One forward pass as it was recorded, and the file that holds it."""
 
+import hashlib
 import json
+import math
 import os
 import zipfile
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,23 +16,33 @@ from fwguide.base.errors import InputError
 from fwguide.base.validation import parse
 from fwguide.frameworks.tracing import Array, Role, Setting
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES, MAX_CALLS = 4_000_000_000, 100_000
+KEPT = 8  # rows and columns of a large weight
+BLOCK = 2**16  # elements of a weight that are summed at a time, so that they stay in the cache
 Precision = Literal["float32", "tf32", "float16", "bfloat16"]  # from the finest
 
 
 @dataclass(frozen=True)
 class Weight:
-    """Enough of a weight to tell it from another. Its last three fields are numbers of arrays."""
+    """Enough of a weight to tell it from another. Its arrays are given by their numbers.
+
+    A recording of format 1 lacks the last three fields.
+    """
 
     shape: list[int]
     rows: int  # all of it if it is small, and otherwise a few, `spread` over the first axis
     columns: int  # likewise for the second axis
     energy: int  # the sum of squares of every row
+    projection: int | None  # every row's dot product with one fixed vector of signs
+    total: float | None  # the sum of its elements, or None if that is not finite
+    negatives: int | None  # how many of its elements are below zero
 
 
 @dataclass(frozen=True)
 class Layer:
+    """A layer that calls no other has every weight under it; any other has only its own."""
+
     kind: str  # its class
     role: Role
     settings: dict[str, Setting]
@@ -51,24 +64,33 @@ class _Index:
     precision: Precision
     layers: list[Layer]
     calls: list[Call]
+    # For each of the model's outputs, the keys and positions that lead to it in the result.
+    output_keys: list[list[str | int]]
+    unread_outputs: list[list[str | int]]  # likewise, for objects that could not be looked into
+    compiled_outputs: list[int]  # the same outputs from the compiled model, if it is compiled
+    uncalled: dict[str, Layer]  # by path, the layers that have weights and were never called
 
 
-@dataclass(frozen=True)
-class Activations:
+@dataclass(frozen=True, repr=False)
+class Activations(_Index):
     """Every layer call of one forward pass, in order. The first is the model itself."""
 
-    framework: str
-    precision: Precision
-    layers: list[Layer]
-    calls: list[Call]
-    arrays: list[Array] = field(repr=False)
+    arrays: list[Array]
 
     def __repr__(self) -> str:
         return f"<Activations of {len(self.calls):,} calls in {self.framework}, {self.precision}>"
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write an `.npz` file under exactly this name. It holds no pickles."""
-        index = asdict(_Index(self.framework, self.precision, self.layers, self.calls))
+        """Write an `.npz` file, without pickles, under exactly this name.
+
+        An earlier recording is replaced. Any other file of that name raises `InputError`.
+        """
+        if Path(path).exists() and not _replaceable(Path(path)):
+            raise InputError(
+                f"{path} exists and is not a recording, so it was left as it is. "
+                "Choose another name, or delete the file"
+            )
+        index = asdict(_Index(**{one.name: getattr(self, one.name) for one in fields(_Index)}))
         parts: dict[str, Any] = {str(i): array for i, array in enumerate(self.arrays)}
         parts["index"] = np.frombuffer(json.dumps(index).encode(), "uint8")
         draft = Path(f"{os.fspath(path)}.{os.getpid()}.tmp")
@@ -76,8 +98,50 @@ class Activations:
             with draft.open("wb") as file:
                 np.savez(file, format=FORMAT, **parts)
             draft.replace(path)
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror or error}") from error
         finally:
             draft.unlink(missing_ok=True)
+
+
+def _replaceable(path: Path) -> bool:
+    """Whether a file is a recording, or is empty, as one from `tempfile` is."""
+    if not path.is_file() or not zipfile.is_zipfile(path):
+        return path.is_file() and path.stat().st_size == 0
+    with zipfile.ZipFile(path) as archive:
+        return {"format.npy", "index.npy", "0.npy"} <= set(archive.namelist())
+
+
+def summarise(array: Array, small: int, keep: Callable[[Array], int]) -> Weight:
+    """Summarise a weight. One of up to `small` elements is kept whole.
+
+    `keep` stores an array in the recording and returns its number.
+    """
+    array = np.atleast_1d(array.astype(np.result_type(array, "float32"), copy=False))
+    rows = columns = array
+    if array.ndim > 1 and array.size > small:
+        rows, columns = array[spread(len(array), KEPT)], array[:, spread(array.shape[1], KEPT)]
+    matrix = array.reshape(len(array), -1)
+    signs = _signs(matrix.shape[1])
+    energy, projection = np.empty((2, len(matrix)))
+    total, negatives = 0.0, 0
+    step = max(1, BLOCK // matrix.shape[1])
+    with np.errstate(all="ignore"):  # a broken model's weights may hold NaN or infinity
+        for start in range(0, len(matrix), step):
+            # In float64, so that the sums do not depend on the order of the elements in memory.
+            block = matrix[start : start + step].astype("float64")
+            energy[start : start + step] = np.einsum("ij,ij->i", block, block)
+            projection[start : start + step] = block @ signs
+            total += float(block.sum())
+            negatives += int(np.count_nonzero(block < 0))
+    arrays = keep(rows), keep(columns), keep(energy), keep(projection)
+    return Weight(list(array.shape), *arrays, total if math.isfinite(total) else None, negatives)
+
+
+def _signs(length: int) -> Array:
+    """Ones and minus ones without a pattern. Recordings depend on them, so they never change."""
+    bits = np.frombuffer(hashlib.shake_128(b"fwguide").digest(length), "uint8") % 2
+    return bits * 2.0 - 1
 
 
 def spread(length: int, count: int) -> Array:
@@ -107,9 +171,10 @@ def _read(archive: zipfile.ZipFile) -> Activations:
         raise InputError(f"holds more than {MAX_BYTES / 1e9:g} GB; record a smaller input")
     if {"format.npy", "index.npy"} - set(archive.namelist()):
         raise InputError("was not written by `fwguide.record(...).save(...)`")
-    if (version := part("format").item()) != FORMAT:
+    if (version := part("format").item()) not in (1, FORMAT):
         raise InputError(f"is in format {version}, and this fwguide reads {FORMAT}: update it")
-    index = parse(_Index, json.loads(part("index").tobytes()))
+    stored = json.loads(part("index").tobytes())
+    index = parse(_Index, _upgrade(stored) if version == 1 else stored)
     if len(index.calls) > MAX_CALLS:
         raise InputError(f"has more than {MAX_CALLS:,} layer calls")
     arrays = [part(i) for i in range(len(entries) - 2)]
@@ -117,12 +182,25 @@ def _read(archive: zipfile.ZipFile) -> Activations:
     return Activations(**vars(index), arrays=arrays)
 
 
+def _upgrade(index: dict[str, Any]) -> dict[str, Any]:
+    """An index of format 1 as one of today's. Its outputs have positions, but no keys."""
+    for layer in index["layers"]:
+        for weight in layer["weights"].values():
+            weight.update(projection=None, total=None, negatives=None)
+    keys = [[position] for position in range(len(index["calls"][0]["outputs"]))]
+    return index | dict(output_keys=keys, unread_outputs=[], compiled_outputs=[], uncalled={})
+
+
 def _check(index: _Index, arrays: list[Array]) -> None:
-    weights = [weight for layer in index.layers for weight in layer.weights.values()]
+    layers = [*index.layers, *index.uncalled.values()]
+    weights = [weight for layer in layers for weight in layer.weights.values()]
     used = [i for call in index.calls for i in (*call.inputs, *call.outputs)]
+    used += [weight.projection for weight in weights if weight.projection is not None]
+    used += index.compiled_outputs
     used += [i for weight in weights for i in (weight.rows, weight.columns, weight.energy)]
     whole = (
         index.calls
+        and len(index.output_keys) == len(index.calls[0].outputs) > 0
         and all(0 <= i < len(arrays) for i in used)
         and all(array.dtype.kind in "biuf" for array in arrays)
         and all(0 <= call.layer < len(index.layers) for call in index.calls)

@@ -11,11 +11,10 @@ import numpy as np
 
 from fwguide.base.errors import InputError
 from fwguide.diagnose import activations
-from fwguide.diagnose.activations import Activations, Call, Layer, Precision, Weight, spread
+from fwguide.diagnose.activations import Activations, Call, Layer, Precision, summarise
 from fwguide.frameworks import FRAMEWORKS
 from fwguide.frameworks.tracing import Array, Setting, Tracer
 
-KEPT = 8  # rows and columns of a large weight
 SMALL, SMALL_ATTENTION = 2**14, 2**18  # elements, up to which a weight is kept whole
 
 
@@ -38,7 +37,8 @@ def record(model: Any, /, *args: Any, **kwargs: Any) -> Activations:
     layers = notes.layers()
     used = notes.types | {tracer.shortens(model), "float32"}
     precision: Precision = [name for name in get_args(Precision) if name in used][-1]
-    return Activations(key, precision, layers, notes.calls, notes.arrays)
+    keys: list[list[str | int]] = [[i] for i in range(len(notes.calls[0].outputs))]
+    return Activations(key, precision, layers, notes.calls, keys, [], [], {}, notes.arrays)
 
 
 class _Notes:
@@ -78,20 +78,11 @@ class _Notes:
         found = self.tracer.describe(layer)
         small = SMALL_ATTENTION if found.role == "attention" else SMALL
         weights = {
-            name: self._weight(array, small)
+            name: summarise(array, small, self._keep)
             for name, value in found.weights.items()
             if (array := self._numbers(value)) is not None
         }
         return Layer(kind, found.role, settings | found.settings, weights)
-
-    def _weight(self, array: Array, small: int) -> Weight:
-        array = np.atleast_1d(array.astype(np.result_type(array, "float32"), copy=False))
-        axes = "abcdefgh"[: array.ndim]
-        energy = np.einsum(f"{axes},{axes}->a", array, array)
-        parts = [array, array]
-        if array.ndim > 1 and array.size > small:
-            parts = [array[spread(len(array), KEPT)], array[:, spread(array.shape[1], KEPT)]]
-        return Weight(list(array.shape), *map(self._keep, [*parts, energy]))
 
     def _values(self, tree: Any) -> list[int]:
         found = (self._numbers(leaf) for leaf in _leaves(tree))

@@ -35,7 +35,9 @@ def run(model, x=X):
 
     notes.enter("", weight(0), x)
     notes.leave(model(dense, x))
-    return Activations("pytorch", "float32", notes.layers(), notes.calls, notes.arrays)
+    return Activations(
+        "pytorch", "float32", notes.layers(), notes.calls, [[]], [], [], {}, notes.arrays
+    )
 
 
 def stack(depth=6, name="layer{}", change=None, odd=np.tanh, at=3):
@@ -161,7 +163,7 @@ def rewritten(path, **changes):
         (lambda path: path.unlink(), "cannot read"),
         (lambda path: path.write_bytes(path.read_bytes()[:999]), "is damaged"),
         (lambda path: np.savez(path, x=X), "was not written by"),
-        (lambda path: rewritten(path, format=2), "format 2.*update it"),
+        (lambda path: rewritten(path, format=3), "format 3.*update it"),
         (lambda path: rewritten(path, **{"0": np.array([{}])}), "is damaged.*pickle"),
         (lambda path: rewritten(path, **{"1": None}), "is damaged"),
         (lambda path: rewritten(path, index=np.frombuffer(b"{}", "uint8")), "is damaged"),
