@@ -15,6 +15,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from fwguide.topics.catalog import Job
+
 # A shell's background job ignores Ctrl-C, and the processes that tests interrupt inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -103,12 +105,22 @@ def only(topic, *runs):
     return replace(topic, jobs=jobs, checks=[check for check in checks if check.runs])
 
 
+@dataclass(frozen=True)
+class EditedJob(Job):
+    """A job whose results have a slot of their own in the cache, so that the site's are kept."""
+
+    @property
+    def identity(self):
+        return [*super().identity, self.script.source]
+
+
 def edited(topic, framework, old, new):
     """A topic with one change to one script's text."""
 
     def edit(job):
         assert job.script.source.count(old) == 1
-        return replace(job, script=replace(job.script, source=job.script.source.replace(old, new)))
+        script = replace(job.script, source=job.script.source.replace(old, new))
+        return EditedJob(**vars(job) | {"script": script})
 
     return replace(topic, jobs=[edit(j) if j.script.name == framework else j for j in topic.jobs])
 

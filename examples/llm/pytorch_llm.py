@@ -14,6 +14,7 @@ Merge:  the same, with --adapter FOLDER --out FOLDER
 import argparse
 import json
 import math
+import os
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -47,7 +48,10 @@ Batch = tuple[np.ndarray, np.ndarray]
 Weights = dict[str, np.ndarray]
 Step = Callable[..., tuple[np.ndarray, Any]]
 Cache = list[Tensor]
-DEVICE = torch.accelerator.current_accelerator(True) or "cpu"
+
+# Set TORCH_DEVICE=cpu to stay on the CPU when there is a GPU.
+GPU = torch.accelerator.current_accelerator(check_available=True)
+DEVICE = os.environ.get("TORCH_DEVICE") or GPU or "cpu"
 
 
 def refuse(message: str) -> NoReturn:

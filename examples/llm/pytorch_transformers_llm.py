@@ -10,6 +10,7 @@ Usage: python pytorch_transformers_llm.py --model ID_OR_FOLDER
 
 # %% setup
 import argparse
+import os
 from collections.abc import Iterator
 from itertools import repeat
 from typing import Any
@@ -27,7 +28,10 @@ IGNORE = -100
 SEED = 0
 
 Batch = tuple[np.ndarray, np.ndarray]
-DEVICE = torch.accelerator.current_accelerator(True) or "cpu"
+
+# Set TORCH_DEVICE=cpu to stay on the CPU when there is a GPU.
+GPU = torch.accelerator.current_accelerator(check_available=True)
+DEVICE = os.environ.get("TORCH_DEVICE") or GPU or "cpu"
 
 
 # %% files

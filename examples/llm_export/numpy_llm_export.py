@@ -1,6 +1,6 @@
 # /// script
 # requires-python = ">=3.11"
-# dependencies = ["gguf", "huggingface-hub", "ml-dtypes", "numpy", "requests", "safetensors"]
+# dependencies = ["gguf", "huggingface-hub", "ml-dtypes", "numpy", "psutil", "requests", "safetensors"]
 # ///
 """Write a published Llama as GGUF, and run it in llama.cpp.
 
@@ -13,8 +13,6 @@ llama.cpp's llama-server on the PATH. conda-forge has that.
 import json
 import os
 import shutil
-import socket
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -25,6 +23,7 @@ from typing import Any
 import gguf
 import ml_dtypes  # noqa: F401 (teaches NumPy bfloat16)
 import numpy as np
+import psutil
 import requests
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
@@ -91,28 +90,29 @@ def write(
 # %% serve
 @contextmanager
 def serving(path: Path, *more: str) -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
     command = ["llama-server", "--model", path, "--offline"]
-    command += ["--host", "127.0.0.1", "--port", str(port)]
+    command += ["--host", "127.0.0.1", "--port", "0"]  # any free port
     command += ["--threads", str(os.cpu_count()), "--parallel", "1"]
     # The cache is float16 unless it is told otherwise.
     command += ["-ctk", "f32", "-ctv", "f32", "--flash-attn", "off"]
-    address = f"http://127.0.0.1:{port}"
-    with subprocess.Popen(
-        [*command, *more], stdout=sys.stderr
-    ) as server:
+    with psutil.Popen([*command, *more], stdout=sys.stderr) as server:
         try:
-            while server.poll() is None:
-                with suppress(requests.ConnectionError):
-                    if requests.get(f"{address}/health").ok:
-                        break
-                time.sleep(0.1)
-            else:
-                raise RuntimeError("llama-server did not start")
-            yield address
+            yield address_when_ready(server)
         finally:
-            server.kill()
+            with suppress(psutil.NoSuchProcess):
+                server.kill()
+
+
+def address_when_ready(server: psutil.Popen) -> str:
+    while server.poll() is None:
+        with suppress(psutil.Error, requests.ConnectionError):
+            for link in server.net_connections("tcp"):
+                if link.status == psutil.CONN_LISTEN:
+                    address = f"http://127.0.0.1:{link.laddr.port}"
+                    if requests.get(f"{address}/health").ok:
+                        return address
+        time.sleep(0.1)
+    raise RuntimeError("llama-server did not start")
 
 
 def likeliest(address: str, tokens: list[int]) -> dict[int, float]:
@@ -149,7 +149,7 @@ def main() -> dict[str, Any]:
     routes, path = {}, Path("llama.gguf")
     for kind in ("F32", "Q8_0"):
         write(path, config, weights, tokenizer, kind)
-        with serving(path) as address:
+        with serving(path, "--device", "none") as address:  # the CPU
             found = [
                 likeliest(address, tokens[:i])
                 for i in range(-len(exact), 0)

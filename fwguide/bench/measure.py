@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
-from fwguide.base import cache, machine, plugins, terminal
+from fwguide.base import cache, machine, paths, plugins, terminal
 from fwguide.base.errors import ExampleError, InputError
 from fwguide.base.validation import restore
 from fwguide.bench import environments
@@ -16,7 +16,7 @@ from fwguide.bench.rounds import Journal, Rounds
 from fwguide.bench.turns import Work
 from fwguide.bench.workload import Options, Workload, for_site
 from fwguide.child.messages import Device, Failure, ProbeRequest, Reply
-from fwguide.running import scratch
+from fwguide.running import keys, scratch
 from fwguide.running.results import LEFT_OUT
 from fwguide.topics import catalog, experiment, installing
 from fwguide.topics.catalog import Script, Topic
@@ -71,13 +71,15 @@ def measure(options: Options, reuse: bool = False, left_out: str = "") -> Benchm
     if not work:
         return result
     # One key for the whole run: a ratio between samples of different runs would mean little.
-    code = cache.code(harness, Path(__file__).parent)
+    code = [cache.code(harness, Path(__file__).parent, paths.PACKAGE / "child"), keys.runner_code()]
     settings = result.settings | {"budget": None}  # so that a larger one can go on
     wanted = [settings, options.rounds, options.experiment.pairs(list(result.cases))]
-    key = cache.key([asdict(w) for w in work], wanted, code, scratch.surroundings(packages))
+    key = cache.key([asdict(w) for w in work], wanted, code, keys.surroundings(packages))
+    # Each way of asking has a slot of its own, so that `bench` does not evict a site's benchmark.
+    entry = cache.Entry("bench", key, slot=cache.key(settings), keep=3)
     # The lock is the same for every benchmark, so that two never run at once.
     with cache.Entry("bench", "machine").lock():
-        return _sample(result, options, work, cache.Entry("bench", key), reuse)
+        return _sample(result, options, work, entry, reuse)
 
 
 def for_build(data: str, full: bool, only: set[str] | None = None) -> list[Benchmark]:

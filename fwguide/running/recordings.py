@@ -1,4 +1,4 @@
-"""Dated results of the runs that need `--full`, which stand in for them in other builds."""
+"""Saved results of the runs that need `--full`, which other builds show in their place."""
 
 import json
 import re
@@ -10,17 +10,22 @@ from typing import Any, Literal
 from fwguide.base import cache, machine, paths
 from fwguide.base.errors import InputError
 from fwguide.base.validation import parse, restore
-from fwguide.running.results import Run, TopicResult
+from fwguide.running import keys
+from fwguide.running.results import Origin, Run, TopicResult
+from fwguide.topics import installing
 from fwguide.topics.catalog import Job, Topic
 
 # A value may hold an error's text, and so the folder that its script ran in.
 _SCRATCH = re.compile(r"""(?:[A-Z]:\\\\|/)[^\s"'(]{0,200}?fwguide-\w{8}[/\\]+work[/\\]+""")
+_LIBRARIES_NAMED = 3
 
 
 @dataclass(frozen=True)
-class _Recording:
-    key: str
-    recorded: str  # this and the rest are fields of a `Run`
+class _SavedResult:
+    """The fields of a `Run` that are saved."""
+
+    origin: Origin
+    recorded: str
     chunks: list[tuple[int, str]]
     values: dict[str, Any]
     deprecations: list[str]
@@ -31,52 +36,98 @@ class _Recording:
 
 @dataclass(frozen=True)
 class _File:
-    format: Literal[1]
-    runs: dict[str, _Recording]
+    format: Literal[2]
+    runs: dict[str, _SavedResult]
+
+
+def stand_in(job: Job, blank: Run, current: Origin) -> Run:
+    """The job's run in a build without `--full`: its saved result, unless that is out of date."""
+    saved = _read(job.topic).get(job.name)
+    if saved is None:
+        return replace(blank, reason="runs only with --full")
+    if changed := _changes(saved.origin, current):
+        reason = (
+            "runs only with --full, and its saved result is out of date: "
+            f"the run has been edited since it was recorded (changed: {', '.join(changed)})"
+        )
+        return replace(blank, reason=reason)
+    return replace(blank, status="passed", caveats=_caveats(saved, current), **vars(saved))
+
+
+def save(topic: Topic, result: TopicResult) -> list[str]:
+    """Save the topic's `full` runs that finished, and return their names. Others are kept."""
+    slow = [job.name for job in topic.jobs if job.settings.full]
+    when = f"{datetime.now(UTC).date().isoformat()} on {machine.describe()['processor']}"
+    fresh = {
+        run.name: restore(_SavedResult, asdict(run) | {"recorded": when})
+        for run in result.runs
+        if run.name in slow and run.status == "passed" and not run.recorded
+    }
+    if fresh:
+        runs = {name: row for name, row in (_read(topic.name) | fresh).items() if name in slow}
+        text = _SCRATCH.sub("", json.dumps(asdict(_File(2, runs))))
+        cache.replace_file(_path(topic.name), text.encode() + b"\n")
+    return list(fresh)
+
+
+def _changes(saved: Origin, current: Origin) -> list[str]:
+    """The names of what has changed, among the things that make a saved result out of date."""
+    changed = [name for name, key in saved.parts.items() if current.parts.get(name) != key]
+    same_name = saved.data_name == current.data_name
+    if same_name and saved.data_key and saved.data_key != current.data_key:
+        changed.append("data set")
+    return changed
+
+
+def _caveats(saved: _SavedResult, current: Origin) -> list[str]:
+    """A sentence for each way in which this build differs from the one that saved the result."""
+    origin, sentences = saved.origin, []
+    if origin.parts.keys() != current.parts.keys():
+        sentences.append(
+            "It was saved by an earlier version of fwguide, "
+            "so only its script and its command are known to be unchanged."
+        )
+    if origin.data_name and origin.data_name != current.data_name:
+        sentences.append(
+            f"It used the data set `{origin.data_name}`, and this build uses `{current.data_name}`."
+        )
+    if others := installing.other_versions(origin.libraries):
+        direct_first = sorted(others, key=lambda name: name not in saved.versions)
+        named = [
+            f"{name} {origin.libraries[name]} (now {others[name]})"
+            for name in direct_first[:_LIBRARIES_NAMED]
+        ]
+        rest = f" and {len(others) - len(named)} more" if len(others) > len(named) else ""
+        sentences.append(f"It was saved with other library versions: {', '.join(named)}{rest}.")
+    if variables := dict(origin.variables.items() ^ current.variables.items()):
+        names = ", ".join(f"`{name}`" for name in sorted(variables))
+        sentences.append(f"These environment variables were set differently: {names}.")
+    return sentences
 
 
 def _path(topic: str) -> Path:
     return paths.examples() / topic / "recorded.json"
 
 
-def _key(job: Job) -> str:
-    """What is shown must be what ran, so a recording holds for one text and one command."""
-    return cache.key(job.script.source, job.command, job.reads)
-
-
-def _read(topic: str) -> dict[str, _Recording]:
+def _read(topic: str) -> dict[str, _SavedResult]:
     path = _path(topic)
     if not path.exists():
         return {}
     try:
-        return parse(_File, json.loads(path.read_bytes())).runs
+        return parse(_File, _upgraded(json.loads(path.read_bytes()))).runs
     except ValueError as error:
         raise InputError(f"{path} is not a recording: {error}") from error
 
 
-def stand_in(job: Job, blank: Run) -> Run:
-    """The job's run in a build without `--full`."""
-    recording = _read(job.topic).get(job.name)
-    if recording is None:
-        return replace(blank, reason="runs only with --full")
-    found = dict(vars(recording))
-    if found.pop("key") != _key(job):
-        reason = "runs only with --full, and has been edited since it was recorded"
-        return replace(blank, reason=reason)
-    return replace(blank, status="passed", **found)
-
-
-def save(topic: Topic, result: TopicResult) -> list[str]:
-    """Record the topic's `full` runs that finished, and return their names. Others are kept."""
-    slow = {job.name: job for job in topic.jobs if job.settings.full}
-    when = f"{datetime.now(UTC).date().isoformat()} on {machine.describe()['processor']}"
-    fresh = {
-        run.name: restore(_Recording, vars(run) | {"key": _key(slow[run.name]), "recorded": when})
-        for run in result.runs
-        if run.name in slow and run.status == "passed"
-    }
-    if fresh:
-        runs = {name: row for name, row in (_read(topic.name) | fresh).items() if name in slow}
-        text = _SCRATCH.sub("", json.dumps(asdict(_File(1, runs))))
-        cache.replace_file(_path(topic.name), text.encode() + b"\n")
-    return list(fresh)
+def _upgraded(file: Any) -> Any:
+    """Format 1 had one `key` in place of the origin, and it covered only the script and command."""
+    match file:
+        case {"format": 1, "runs": dict(runs)}:
+            for run in runs.values():
+                match run:
+                    case {"key": key, "versions": versions, "data": dict(data)}:
+                        origin = Origin({keys.SCRIPT: key}, data.get("name", ""), "", versions, {})
+                        run["origin"] = asdict(origin)
+                        del run["key"]
+            return file | {"format": 2}
+    return file

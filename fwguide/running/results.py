@@ -12,6 +12,17 @@ LEFT_OUT = "was left out by `--only`"
 
 
 @dataclass(frozen=True)
+class Origin:
+    """What a saved result came from, which a later build compares with its own."""
+
+    parts: dict[str, str]  # a key for the script, the settings, the prerequisites and so on
+    data_name: str  # empty if neither the run nor a prerequisite reads a data set
+    data_key: str
+    libraries: dict[str, str]  # versions, including those of indirect dependencies
+    variables: dict[str, str]  # a key for each framework variable in the environment
+
+
+@dataclass(frozen=True)
 class Run:
     """One script in one process."""
 
@@ -29,7 +40,9 @@ class Run:
     versions: dict[str, str] = field(default_factory=dict)
     data: dict[str, Any] = field(default_factory=dict)
     seconds: float = 0
-    recorded: str = ""  # the date and processor, if this stands in for a run that needs --full
+    recorded: str = ""  # the date and processor, if this is a saved result
+    caveats: list[str] = field(default_factory=list)  # how a saved result's build differed
+    origin: Origin | None = None  # only for a run that needs --full
 
     @property
     def script(self) -> str:
@@ -135,7 +148,7 @@ class TopicResult:
 
     def summary(self) -> dict[str, Any]:
         """The public form, for `--json` and `results.json`."""
-        fields = "name framework status reason seconds versions data recorded"
+        fields = "name framework status reason seconds versions data recorded caveats"
         return {
             "name": self.name,
             "title": self.title,

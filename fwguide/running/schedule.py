@@ -7,9 +7,9 @@ from threading import Event
 
 from fwguide import datasets
 from fwguide.base import machine, terminal
-from fwguide.running import agreement
+from fwguide.running import agreement, keys, recordings
 from fwguide.running.jobs import Outcome, known, not_run, obtain
-from fwguide.running.results import LEFT_OUT, Run, TopicResult, Verdict
+from fwguide.running.results import LEFT_OUT, Origin, Run, TopicResult, Verdict
 from fwguide.topics import catalog, installing
 from fwguide.topics.catalog import Job, Topic
 
@@ -20,17 +20,16 @@ def run(
     """The topics' results. With `only`, just those topics and their prerequisites run."""
     chosen = [topic for topic in topics if only is None or topic.name in only]
     jobs = catalog.with_needs([job for topic in chosen for job in topic.jobs])
-    outcomes = _run_jobs(jobs, _datasets(list(jobs.values()), data), full)
-    failed: dict[str, set[str]] = {}  # by job, the failures at or before it
-    for name, job in jobs.items():
-        own = {name} if outcomes[name].run.status == "failed" else set()
-        failed[name] = own.union(*(failed[need] for need in job.needs))
+    job_data = _datasets(jobs, data)
+    outcomes = _run_jobs(jobs, job_data, _origins(jobs, data, job_data), full)
+    failures = {name for name, outcome in outcomes.items() if outcome.run.status == "failed"}
+    prerequisites = _prerequisites(jobs)
 
     results = []
     for topic in topics:
         runs = [outcomes[j.id].run if j.id in jobs else not_run(j, LEFT_OUT) for j in topic.jobs]
         checks = [_with_drift(agreement.judge(check, runs), runs) for check in topic.checks]
-        causes = {name for job in topic.jobs for name in failed.get(job.id, ())}
+        causes = failures & {name for job in topic.jobs for name in prerequisites.get(job.id, ())}
         blocked_by = sorted(name for name in causes if jobs[name].topic != topic.name)
         results.append(
             TopicResult(topic.name, topic.title, runs, checks, topic.traps, blocked_by, topic.names)
@@ -43,6 +42,35 @@ def run(
     return results
 
 
+def saved_results(topics: list[Topic]) -> dict[str, Run]:
+    """What a default build shows for each run that needs `--full`, by its id. Nothing is run."""
+    jobs = catalog.with_needs([job for topic in topics for job in topic.jobs])
+    origins = _origins(jobs, "sample", _datasets(jobs, "sample"))
+    return {
+        name: recordings.stand_in(jobs[name], not_run(jobs[name]), origin)
+        for name, origin in origins.items()
+    }
+
+
+def _prerequisites(jobs: dict[str, Job]) -> dict[str, set[str]]:
+    """Each job's direct and indirect prerequisites. In `jobs`, a job comes after its own."""
+    prerequisites: dict[str, set[str]] = {}
+    for name, job in jobs.items():
+        prerequisites[name] = set(job.needs).union(*(prerequisites[need] for need in job.needs))
+    return prerequisites
+
+
+def _origins(
+    jobs: dict[str, Job], source: str, data: dict[str, datasets.Dataset]
+) -> dict[str, Origin]:
+    """What each job that needs `--full` depends on, noted before anything runs."""
+    return {
+        name: keys.origin(jobs[name], [jobs[need] for need in needs], source, data.get(name))
+        for name, needs in _prerequisites(jobs).items()
+        if jobs[name].settings.full
+    }
+
+
 def _with_drift(verdict: Verdict, runs: list[Run]) -> Verdict:
     if verdict.status != "failed":
         return verdict
@@ -50,15 +78,17 @@ def _with_drift(verdict: Verdict, runs: list[Run]) -> Verdict:
     return replace(verdict, reason=verdict.reason + installing.drift(used))
 
 
-def _datasets(jobs: list[Job], data: str) -> dict[str, datasets.Dataset]:
-    users = [job for job in jobs if job.uses_data]
+def _datasets(jobs: dict[str, Job], data: str) -> dict[str, datasets.Dataset]:
+    """The data set of each job that reads one, itself or through a prerequisite."""
+    users = [job for job in jobs.values() if job.uses_data]
     if not users and data == "sample":
         return {}
     whole = datasets.prepare(data)
     terminal.report_skipped(whole.reasons, whole.notes)
     limits = {job.id: tuple(job.settings.subset.items()) for job in users}
     parts = {limit: datasets.subset(whole, dict(limit)) for limit in set(limits.values())}
-    return {name: parts[limit] for name, limit in limits.items()}
+    indirect = {name: whole for name, needs in _prerequisites(jobs).items() if needs & set(limits)}
+    return indirect | {name: parts[limit] for name, limit in limits.items()}
 
 
 def fits(job: Job, running: list[Job], room: int) -> bool:
@@ -77,7 +107,7 @@ def fits(job: Job, running: list[Job], room: int) -> bool:
 
 
 def _run_jobs(
-    jobs: dict[str, Job], data: dict[str, datasets.Dataset], full: bool
+    jobs: dict[str, Job], data: dict[str, datasets.Dataset], origins: dict[str, Origin], full: bool
 ) -> dict[str, Outcome]:
     order = TopologicalSorter({name: job.needs for name, job in jobs.items()})
     order.prepare()
@@ -88,7 +118,14 @@ def _run_jobs(
     def inputs(job: Job) -> dict[str, Outcome]:
         return {name: outcomes[name] for name in job.needs}
 
+    def look_up(job: Job) -> Outcome | None:
+        if job.settings.full and not full:
+            return Outcome(recordings.stand_in(job, not_run(job), origins[job.id]), cached=True)
+        return known(job, data.get(job.id), inputs(job))
+
     def finish(job: Job, outcome: Outcome) -> None:
+        if job.settings.full and full:
+            outcome = replace(outcome, run=replace(outcome.run, origin=origins[job.id]))
         outcomes[job.id] = outcome
         if (seconds := outcome.run.seconds) and not outcome.cached:
             terminal.note(f"ran {job.id}: {outcome.run.status} in {seconds:.1f} s")
@@ -102,8 +139,8 @@ def _run_jobs(
                 # What needs no process is looked up here: threads would only fight over the GIL.
                 while names := order.get_ready():
                     for job in (jobs[name] for name in names):
-                        if found := known(job, data.get(job.id), inputs(job), full):
-                            finish(job, found)
+                        if outcome := look_up(job):
+                            finish(job, outcome)
                         else:
                             ready.append(job)
                 room = room if running else machine.free_memory()

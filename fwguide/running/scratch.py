@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Event
 
-from fwguide.base import cache, machine, paths
+from fwguide.base import machine
 from fwguide.child import messages
 from fwguide.child.messages import Failure, Reply, Request, RunRequest
 from fwguide.frameworks import FRAMEWORKS
@@ -48,8 +48,11 @@ class Scratch:
     def stdout(self) -> bytes:
         return (self.root / "stdout").read_bytes()
 
+    def stderr(self) -> bytes:
+        return (self.root / "stderr").read_bytes()
+
     def log(self) -> str:
-        return self.text((self.root / "stderr").read_bytes()[-3000:])
+        return self.text(self.stderr()[-3000:])
 
     def text(self, raw: bytes) -> str:
         """Output without colours or the paths of this machine."""
@@ -89,15 +92,6 @@ def _environment(scratch: Path, timed: bool, gpu: bool) -> dict[str, str]:
 
 def hidden(script: Script, packages: Iterable[str] = ()) -> list[str]:
     """Optional libraries that a reader who installs only the script's packages would not have."""
-    own = machine.versions([*script.packages, *packages], recursive=True)
-    pairs = {pair for f in FRAMEWORKS.values() if f.package in own for pair in f.optional}
-    return [module for module, name in pairs if name not in own and module not in script.source]
-
-
-def surroundings(packages: tuple[str, ...] | list[str]) -> list[object]:
-    """What can change a script's result from outside: our code, libraries, machine, variables."""
-    starts = tuple(start for framework in FRAMEWORKS.values() for start in framework.variables)
-    variables = {name: value for name, value in os.environ.items() if name.startswith(starts)}
-    own = sorted(p for p in (paths.PACKAGE / "frameworks").rglob("*.py") if p.stem != "tracing")
-    code = cache.code(Path(__file__), paths.PACKAGE / "child", *own)
-    return [code, machine.versions(packages, recursive=True), machine.describe(), variables]
+    needed = machine.versions([*script.packages, *packages], recursive=True)
+    pairs = {pair for f in FRAMEWORKS.values() if f.package in needed for pair in f.optional}
+    return [module for module, name in pairs if name not in needed and module not in script.source]

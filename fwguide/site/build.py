@@ -40,6 +40,7 @@ def build(
 ) -> list[str]:
     """Write the site, failures and all. Returns Sphinx's own problems."""
     entry = cache.Entry("sites", cache.key(str(out), str(paths.docs())))
+    entry.remove_older()
     finished = entry.folder / "finished"
     with entry.lock():
         # Sphinx reports a warning only when it reads the page, so after a build that failed

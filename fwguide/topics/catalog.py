@@ -48,6 +48,11 @@ class Job:
         return f"{self.topic}/{self.name}"
 
     @property
+    def identity(self) -> list[str]:
+        """What stays the same when the script is edited. The cache keeps a few results for each."""
+        return [self.id, *self.settings.args]
+
+    @property
     def needs(self) -> list[str]:
         return [n if "/" in n else f"{self.topic}/{n}" for n in self.settings.needs]
 

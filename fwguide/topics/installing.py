@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from fwguide.base import machine, paths
-from fwguide.base.pins import Pins
+from fwguide.base.pins import ACCELERATOR_LIBRARIES, Pins
 from fwguide.frameworks import FRAMEWORKS
 from fwguide.topics import script_text
 
@@ -66,6 +66,22 @@ def missing(framework: str, packages: Iterable[str]) -> str:
     return (
         f'needs {", ".join(absent)}: `{command(absent)}`, or in a clone, `pip install ".[{extra}]"`'
     )
+
+
+def other_versions(versions: dict[str, str]) -> dict[str, str]:
+    """This build's versions of those libraries whose version is not the given one.
+
+    A library that is not installed counts with its pinned version. A label such as `+cpu` names a
+    build of the same release, so it makes no difference.
+    """
+    current = {pin.name: pin.version for pin in pins().tree(versions) if pin.applies}
+    current |= machine.versions(versions)
+    return {
+        name: current[name]
+        for name, version in versions.items()
+        if name in current and not name.startswith(ACCELERATOR_LIBRARIES)
+        if current[name].partition("+")[0] != version.partition("+")[0]
+    }
 
 
 def drift(packages: Iterable[str]) -> str:

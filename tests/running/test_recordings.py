@@ -47,7 +47,7 @@ def test_a_failure_or_an_absent_run_leaves_the_recording_as_it_was(project):
     assert file.read_bytes() == before
 
 
-@pytest.mark.parametrize("content", ["{", "[]", json.dumps({"format": 2, "runs": {}})])
+@pytest.mark.parametrize("content", ["{", "[]", json.dumps({"format": 3, "runs": {}})])
 def test_a_damaged_recording_is_named(project, content):
     (project.topic("t", AGAINST, jax="x = y = 1") / "recorded.json").write_text(content)
     done = project.cli("run")

@@ -14,10 +14,12 @@ class PyTorch(Framework):
     spellings = ("AOTInductor", "ExecuTorch", "ONNX", "torchao")
 
     def environment(self, scratch: Path, gpu: bool) -> dict[str, str]:
-        # TensorFlow and JAX use TF32 throughout, and PyTorch by default only in convolutions.
-        device = (
-            {"TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": "1"} if gpu else {"CUDA_VISIBLE_DEVICES": "-1"}
-        )
+        if gpu:
+            # TensorFlow and JAX use TF32 throughout, and PyTorch by default only in convolutions.
+            device = {"TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": "1"}
+        else:
+            # No variable hides a Mac's GPU, so scripts that choose a device read TORCH_DEVICE.
+            device = {"CUDA_VISIBLE_DEVICES": "-1", "TORCH_DEVICE": "cpu"}
         return device | self.compiler_cache(scratch)
 
     def compiler_cache(self, folder: Path) -> dict[str, str]:

@@ -1,0 +1,123 @@
+"""What a run's result depends on. A cached result and a saved result both take it from here."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+
+from fwguide.base import cache, machine, paths
+from fwguide.datasets import IMAGENETTE_MD5, Dataset
+from fwguide.frameworks import FRAMEWORKS
+from fwguide.running.results import Origin
+from fwguide.topics.catalog import Job
+
+SCRIPT = "script or command"
+
+# The code between a script and its result. An edit here makes every saved result out of date.
+_RUNNER = (
+    "running/execution.py",
+    "running/scratch.py",
+    "base/plugins.py",
+    "child/__main__.py",
+    "child/messages.py",
+    "child/script.py",
+    "child/values.py",
+    "frameworks/__init__.py",
+    "frameworks/protocol.py",
+    "frameworks/*/__init__.py",
+)
+# The code of `fwguide.record` and `fwguide.diff`, which counts only for runs that use them.
+_PORTING_TOOLS = ("diagnose/**/*.py", "frameworks/**/*.py")
+_USES_PORTING_TOOLS = re.compile(
+    r"import fwguide\b|fwguide\.diagnose|from fwguide import [^\n]*\b(diff|record)\b"
+)
+# These settings decide whether and when a script runs, and not what it gives.
+_SCHEDULING = ("cores", "full", "memory", "requires")
+# Terraform's variables start with `TF_`, as TensorFlow's do.
+_TERRAFORM = ("TF_CLI_", "TF_PLUGIN_CACHE", "TF_TOKEN_", "TF_VAR_")
+
+
+def recipe(job: Job) -> dict[str, str]:
+    """A key for each thing in the project that decides a job's result, by its name for readers.
+
+    The keys are the same on every machine, in every folder, and whatever is installed.
+    """
+    settings = {k: value for k, value in asdict(job.settings).items() if k not in _SCHEDULING}
+    harness = _texts(job.harness, ["**/*.py"]) if job.settings.driver else {}
+    sources = [(paths.examples() / name).read_text("utf-8-sig") for name in job.settings.sources]
+    executed = [job.script.source, *harness.values(), *sources]
+    uses_tools = any(map(_USES_PORTING_TOOLS.search, executed))
+    tools = _texts(paths.PACKAGE, _PORTING_TOOLS) if uses_tools else {}
+    return {
+        SCRIPT: cache.key(job.script.source, job.command, job.reads),
+        "settings": cache.key(job.script.filename, settings),
+        "harness": cache.key(harness),
+        "sources": cache.key(sources),
+        "fwguide code": cache.key(runner_code(), tools),
+    }
+
+
+def for_cache(job: Job, data: Dataset | None, input_digests: list[str]) -> str:
+    """The key of a run on this machine, given the digests of its prerequisites' files."""
+    data_digest = data.digest if data else None
+    return cache.key(recipe(job), data_digest, input_digests, surroundings(job.script.packages))
+
+
+def origin(job: Job, prerequisites: list[Job], source: str, data: Dataset | None) -> Origin:
+    """What a saved result of this job would depend on, in a form that another machine can check.
+
+    `prerequisites` includes the indirect ones. They count by their recipes, because the files that
+    they write differ between machines. `data` is what `source` was prepared into, or None if
+    neither the job nor a prerequisite reads it.
+    """
+    recipes = {other.id: recipe(other) for other in prerequisites}
+    packages = {name for one in (job, *prerequisites) for name in one.script.packages}
+    return Origin(
+        parts=recipe(job) | {"prerequisites": cache.key(recipes)},
+        data_name=data.name if data else "",
+        data_key=_data_key(source, data) if data else "",
+        libraries=dict(sorted(machine.versions(packages, recursive=True).items())),
+        # A value may be a path on this machine, so only its key is kept.
+        variables={name: cache.key(value) for name, value in _variables().items()},
+    )
+
+
+def runner_code() -> str:
+    """A key for the code that starts a script and reads its values."""
+    return cache.key(_texts(paths.PACKAGE, _RUNNER))
+
+
+def surroundings(packages: Iterable[str]) -> list[object]:
+    """What can change a result from outside the project: libraries, machine and variables."""
+    return [machine.versions(packages, recursive=True), machine.describe(), _variables()]
+
+
+def _variables() -> dict[str, str]:
+    prefixes = tuple(prefix for framework in FRAMEWORKS.values() for prefix in framework.variables)
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name.startswith(prefixes) and not name.startswith(_TERRAFORM)
+    }
+
+
+def _data_key(source: str, data: Dataset) -> str:
+    """A built-in data set counts by its archive, since JPEG encoders differ between machines."""
+    if source == "sample":
+        return cache.key(cache.checksum(paths.PACKAGE / "datasets" / "sample.npz"))
+    if source == "imagenette":
+        return cache.key(IMAGENETTE_MD5)
+    return (data.whole or data).digest
+
+
+def _texts(folder: Path, patterns: Iterable[str]) -> dict[str, str]:
+    """The matching files' texts by name. Reading them as text hides Windows' line endings."""
+    texts: dict[str, str] = {}
+    for pattern in patterns:
+        names = [path.relative_to(folder) for path in folder.glob(pattern)]
+        names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
+        if not names:  # code that has moved away must not give a constant key
+            raise FileNotFoundError(f"there is no code at {folder / pattern}")
+        texts |= {name.as_posix(): (folder / name).read_text("utf-8-sig") for name in names}
+    return texts
