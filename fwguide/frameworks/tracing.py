@@ -1,6 +1,7 @@
-"""What a framework's `tracing` module gives, so that one forward pass can be recorded."""
+"""What a framework's `tracing` and `describing` modules give, so that a model can be recorded."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -24,56 +25,95 @@ Setting = bool | int | float | str | list[int] | None
 
 @dataclass(frozen=True)
 class Description:
-    """A layer. If it has a role, its weights have PyTorch's layout, and these names:
+    """A standard layer, in terms that are the same for every framework.
 
-    `weight` and `bias`; also `mean` and `var` for a batch norm; and for attention the first two
-    after each of `q.`, `k.`, `v.` and `o.`. Its settings then include what applies of `axis`
-    (of the channels), `epsilon`, `groups`, `stride`, `dilation` and `heads`.
+    The weights have PyTorch's layout, and these names: `weight` and `bias`; also `mean` and `var`
+    for a batch norm; and for attention the first two after each of `q.`, `k.`, `v.` and `o.`.
+
+    The settings include what applies of `axis` (of the channels), `epsilon`, `groups`, `stride`,
+    `dilation`, `padding` and `heads`. `padding` is a word in lower case, or a number for each
+    spatial axis, or two numbers for each axis (before, after) if any axis is padded unevenly.
     """
 
     role: Role = ""
     settings: dict[str, Setting] = field(default_factory=dict)
     weights: Mapping[str, Any] = field(default_factory=dict)  # None for one that it lacks
+    sources: Sequence[Any] = ()  # the stored weights that `weights` holds in another form
 
 
 class Watcher(Protocol):
-    def enter(self, path: str, layer: Any, inputs: Any) -> None: ...
+    """What a tracer reports to while the model runs."""
 
-    def leave(self, outputs: Any) -> None: ...
+    @property
+    def path(self) -> str:
+        """The path of the layer that is running now."""
+
+    def watch(self, path: str, layer: Any, inputs: Any, run: Callable[[], Any]) -> Any:
+        """Record `run()` as one call of the layer, and return its result."""
+
+    def split(self, outputs: Any, path: str, layer: Any) -> None:
+        """End the running call with these outputs, and count the rest of it as another layer's."""
+
+    def paused(self) -> AbstractContextManager[None]:
+        """Return a context in which no call is recorded."""
+
+    def keep_weights(self, layer: Any) -> None:
+        """Read a layer's weights now, because it will not have them after the pass."""
+
+    def keep_compiled(self, result: Any) -> None:
+        """Keep what the compiled model returned."""
 
 
 class Tracer(Protocol):
+    """A framework's `tracing` module, which runs a model."""
+
     def trace(self, model: Any, args: Any, kwargs: Any, watcher: Watcher) -> None:
-        """Call the model eagerly, tell of every layer's call, and leave the model as it was."""
+        """Call the model eagerly, report every layer's call, and leave the model as it was."""
 
     def array(self, value: Any) -> tuple[Array, str] | None:
-        """A tensor's numbers and the name of its type; None for anything else."""
+        """Return a tensor's numbers and the name of its type, or None for anything else."""
 
-    def describe(self, layer: Any) -> Description: ...
-
-    def shortens(self, model: Any) -> str:
-        """The precision of its float32 products, if that is less than float32's."""
+    def is_traced(self, value: Any) -> bool:
+        """Say whether a value is a placeholder for a tensor, as inside `vmap` or `jit`."""
 
 
-def nested(value: Any, change: Callable[[Any], Any]) -> Any:
-    """Plain tuples, lists and dictionaries, with everything else in them changed."""
-    if type(value) is dict:
-        return {key: nested(item, change) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(nested(item, change) for item in value)
-    return change(value)
+class Describer(Protocol):
+    """A framework's `describing` module, which reads a layer without running it."""
+
+    SEPARATOR: str  # between the names in a path
+
+    def sublayers(self, layer: Any) -> dict[str, Any]:
+        """Return the layers directly under a layer, by name."""
+
+    def direct_weights(self, layer: Any) -> dict[str, Any]:
+        """Return the weights that a layer holds itself, by name and as they are stored."""
+
+    def describe(self, layer: Any) -> Description:
+        """Describe a standard layer. Any other layer has an empty description."""
+
+    def is_opaque(self, layer: Any) -> bool:
+        """Say whether to record a layer as one step, because some frameworks run it as one."""
+
+
+def unused_name(name: str, taken: Mapping[str, Any]) -> str:
+    """Return the name, with a number after it if it is already taken."""
+    candidate, number = name, 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}#{number}"
+    return candidate
 
 
 def kernel_first(kernel: Array) -> Array:
-    """From (..., inputs, outputs) to (outputs, inputs, ...)."""
+    """Move a kernel's axes from (..., inputs, outputs) to (outputs, inputs, ...)."""
     return kernel.transpose(-1, -2, *range(kernel.ndim - 2))
 
 
 def projections(kernels: list[Array], biases: list[Array | None]) -> dict[str, Array | None]:
-    """Attention's weights, from three of (inputs, heads, size) and a (heads, size, outputs)."""
-    found: dict[str, Array | None] = {}
+    """Return attention's weights, from three (inputs, heads, size) and a (heads, size, outputs)."""
+    weights: dict[str, Array | None] = {}
     for name, kernel, bias in zip("qkvo", kernels, biases, strict=True):
         shape = (-1, kernel.shape[-1]) if name == "o" else (len(kernel), -1)
-        found[f"{name}.weight"] = kernel.reshape(shape).T
-        found[f"{name}.bias"] = None if bias is None else bias.ravel()
-    return found
+        weights[f"{name}.weight"] = kernel.reshape(shape).T
+        weights[f"{name}.bias"] = None if bias is None else bias.ravel()
+    return weights

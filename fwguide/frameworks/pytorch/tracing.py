@@ -1,91 +1,128 @@
-"""Watch a `torch.nn.Module` through its hooks."""
+"""Watch a PyTorch model, by standing in for `Module.__call__`.
 
-import sys
-from contextlib import ExitStack
+Hooks would not do: a TorchScript module refuses them, and they cannot tell that a call failed.
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import chain
 from typing import Any
+from unittest.mock import patch
 
-import numpy as np
 import torch
 from torch import nn
+from torch.nn.modules.lazy import LazyModuleMixin
+from torch.nn.utils.parametrize import ParametrizationList
 
-from fwguide.frameworks.tracing import Array, Description, Role, Watcher, nested
-
-CONVS = (nn.Conv1d, nn.Conv2d, nn.Conv3d)
-TRANSPOSED = (nn.ConvTranspose1d, nn.ConvTranspose2d, nn.ConvTranspose3d)
-BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d, nn.SyncBatchNorm)
-INSTANCE_NORMS = (nn.InstanceNorm1d, nn.InstanceNorm2d, nn.InstanceNorm3d)
+from fwguide.base.errors import InputError
+from fwguide.frameworks.pytorch import compiling
+from fwguide.frameworks.pytorch.describing import sublayers
+from fwguide.frameworks.pytorch.precision import full_precision
+from fwguide.frameworks.pytorch.snapshots import BeforeEachOperation, TensorSnapshot
+from fwguide.frameworks.tracing import Array, Watcher
+from fwguide.frameworks.trees import with_tensors
 
 
 def trace(model: Any, args: Any, kwargs: Any, watcher: Watcher) -> None:
-    def enter(path: str, layer: Any, *inputs: Any) -> None:
-        watcher.enter(path, layer, inputs)
+    """Record an eager call. If it passed through compiled code, also call the model compiled."""
+    devices = [tensor.device for tensor in chain(model.parameters(), model.buffers())]
+    if devices and all(device.type == "meta" for device in devices):
+        raise InputError("the model is on the `meta` device, so it has no weights: load them first")
+    device = next((device for device in devices if device.type != "meta"), None)
+    args, kwargs = with_tensors((args, kwargs), partial(torch.as_tensor, device=device))
+    is_compiled = False
 
-    def tensor(value: Any) -> Any:
-        return torch.tensor(value, device=device) if isinstance(value, np.ndarray) else value
+    def look_for_compiled_code(*operation: Any) -> None:
+        nonlocal is_compiled
+        is_compiled = is_compiled or compiling.is_inside_compiled_code()
 
-    device = _device(model)
+    with TensorSnapshot([model, args, kwargs]) as snapshot, torch.no_grad(), full_precision():
+        run = partial(model, *args, **kwargs)
+        with (
+            torch.compiler.set_stance("force_eager"),
+            _watching(model, watcher),
+            snapshot.guard(),
+            BeforeEachOperation(look_for_compiled_code),
+        ):
+            watcher.watch("", compiling.unwrapped(model), (args, kwargs), run)
+        if is_compiled:
+            snapshot.restore()
+            try:
+                result = run()
+            except Exception as error:
+                raise InputError(
+                    f"the model runs eagerly, but fails when it is compiled: {error}"
+                ) from error
+            watcher.keep_compiled(result)
+
+
+@contextmanager
+def _watching(model: Any, watcher: Watcher) -> Iterator[None]:
+    """Report every module's call to the watcher."""
+    plain_call = nn.Module.__call__
+    paths = _paths(compiling.unwrapped(model))
+
+    def watched_call(layer: Any, /, *args: Any, **kwargs: Any) -> Any:
+        run = partial(plain_call, layer, *args, **kwargs)
+        if isinstance(layer, compiling.MODULE_WRAPPER):
+            return run()
+        if isinstance(layer, ParametrizationList):  # it computes a weight, not an activation
+            with watcher.paused():
+                return run()
+        # A module that is made during the call, or is kept in a plain list, has no name.
+        path = paths.get(id(layer), f"{watcher.path}.{type(layer).__name__}".lstrip("."))
+        return watcher.watch(path, layer, (args, kwargs), run)
+
+    def keep_new_weights(layer: Any, args: Any) -> None:
+        watcher.keep_weights(layer)
+
     with ExitStack() as undo:
-        undo.enter_context(torch.no_grad())
-        undo.enter_context(torch.random.fork_rng([device] * (device.type == "cuda")))
-        if "torch._dynamo" in sys.modules:  # otherwise nothing is compiled, and it is slow to load
-            undo.enter_context(torch.compiler.set_stance("force_eager"))
+        undo.enter_context(patch.object(nn.Module, "__call__", watched_call))
         # The fast path runs a whole encoder layer as one operation.
-        fast = torch.backends.mha
-        undo.callback(fast.set_fastpath_enabled, fast.get_fastpath_enabled())
-        fast.set_fastpath_enabled(False)
-        for path, layer in model.named_modules():
-            undo.enter_context(
-                layer.register_forward_pre_hook(partial(enter, path), with_kwargs=True)
-            )
-            undo.enter_context(layer.register_forward_hook(lambda *call: watcher.leave(call[2])))
-            for name, buffer in layer.named_buffers(recurse=False):  # as running statistics
-                undo.callback(setattr, layer, name, buffer)
-                setattr(layer, name, buffer.clone())
-        model(*nested(args, tensor), **nested(kwargs, tensor))
+        attention = torch.backends.mha
+        undo.callback(attention.set_fastpath_enabled, attention.get_fastpath_enabled())
+        attention.set_fastpath_enabled(False)
+        for layer in model.modules():
+            if isinstance(layer, LazyModuleMixin):  # its own hook runs first, and makes the weights
+                undo.enter_context(layer.register_forward_pre_hook(keep_new_weights))
+        yield
+
+
+def _paths(model: Any) -> dict[int, str]:
+    """Return each module's path by its id, as `named_modules` would before any compiling."""
+    paths: dict[int, str] = {}
+
+    def visit(layer: Any, path: str) -> None:
+        if id(layer) not in paths:
+            paths[id(layer)] = path
+            for name, sublayer in sublayers(layer).items():
+                visit(sublayer, f"{path}.{name}".lstrip("."))
+
+    visit(model, "")
+    return paths
 
 
 def array(value: Any) -> tuple[Array, str] | None:
-    if not isinstance(value, torch.Tensor) or value.layout != torch.strided:
+    """Return a tensor's numbers and the name of its type, or None for anything else."""
+    if not isinstance(value, torch.Tensor) or nn.parameter.is_lazy(value):
         return None
-    short = value.is_floating_point() and value.element_size() < 4
-    kind = str(value.dtype).removeprefix("torch.")
-    return (value.float() if short else value).numpy(force=True), kind
+    if value.is_nested or value.is_meta:
+        return None
+    dtype = str(value.dtype).removeprefix("torch.")
+    if value.layout != torch.strided:
+        value = value.to_dense()
+    is_packed = type(value).dequantize is not torch.Tensor.dequantize  # as torchao's weights are
+    if value.is_quantized or is_packed:
+        value = value.dequantize()
+    if value.is_floating_point() and value.element_size() < 4:
+        value = value.float()
+    return value.numpy(force=True), dtype
 
 
-def describe(layer: Any) -> Description:
-    own = {name: getattr(layer, name, None) for name in ("weight", "bias")}
-    if isinstance(layer, nn.Linear | nn.Embedding):
-        return Description("linear" if isinstance(layer, nn.Linear) else "embedding", {}, own)
-    if isinstance(layer, CONVS + TRANSPOSED):
-        settings = {"stride": list(layer.stride), "dilation": list(layer.dilation)}
-        role: Role = "conv" if isinstance(layer, CONVS) else "transposed"
-        return Description(role, {"axis": 1, "groups": layer.groups, **settings}, own)
-    if isinstance(layer, BATCH_NORMS):
-        own |= {"mean": layer.running_mean, "var": layer.running_var}
-        return Description("batch_norm", {"axis": 1, "epsilon": layer.eps}, own)
-    if isinstance(layer, (nn.GroupNorm, *INSTANCE_NORMS)):
-        groups = getattr(layer, "num_groups", None) or layer.num_features
-        return Description("group_norm", {"axis": 1, "epsilon": layer.eps, "groups": groups}, own)
-    if isinstance(layer, nn.LayerNorm | nn.RMSNorm):
-        role = "layer_norm" if isinstance(layer, nn.LayerNorm) else "rms_norm"
-        return Description(role, {"axis": -1, "epsilon": layer.eps}, own)
-    if isinstance(layer, nn.MultiheadAttention):
-        fused, bias = layer.in_proj_weight, layer.in_proj_bias
-        apart = [layer.q_proj_weight, layer.k_proj_weight, layer.v_proj_weight]
-        kernels = [*(apart if fused is None else fused.chunk(3)), layer.out_proj.weight]
-        biases = [*([None] * 3 if bias is None else bias.chunk(3)), layer.out_proj.bias]
-        own = {f"{name}.weight": kernel for name, kernel in zip("qkvo", kernels, strict=True)}
-        own |= {f"{name}.bias": one for name, one in zip("qkvo", biases, strict=True)}
-        return Description("attention", {"heads": layer.num_heads}, own)
-    return Description(weights=dict(layer.named_parameters()))
-
-
-def shortens(model: Any) -> str:
-    settings = (torch.backends.cuda.matmul, torch.backends.cudnn.conv)
-    on_gpu = _device(model).type == "cuda"
-    return "tf32" if on_gpu and any(s.fp32_precision == "tf32" for s in settings) else ""
-
-
-def _device(model: Any) -> Any:
-    return next((weight.device for weight in model.parameters()), torch.device("cpu"))
+def is_traced(value: Any) -> bool:
+    """Say whether a value is a tensor inside `torch.vmap` or another `torch.func` transform."""
+    if not isinstance(value, torch.Tensor) or nn.parameter.is_lazy(value):
+        return False
+    view = value.detach()  # inside `torch.func.grad`, this wraps a tensor from outside too
+    return torch.func.debug_unwrap(view) is not view

@@ -1,0 +1,68 @@
+"""Run a model once, and keep what went into and came out of each of its layers."""
+
+from importlib import import_module
+from typing import Any, cast
+
+from fwguide.base.errors import InputError
+from fwguide.diagnose.activations import Activations
+from fwguide.diagnose.recording.arrays import ArrayStore
+from fwguide.diagnose.recording.calls import CallLog
+from fwguide.diagnose.recording.layers import LayerReader
+from fwguide.frameworks import FRAMEWORKS
+from fwguide.frameworks.tracing import Describer, Tracer
+
+
+def record(model: Any, /, *args: Any, **kwargs: Any) -> Activations:
+    """Run `model(*args, **kwargs)` eagerly, and return every layer's inputs, outputs and weights.
+
+    The model runs in the mode that it is in, without gradients, and with TF32 switched off.
+    Afterwards the model, its arguments and the random state are as they were, even if the call
+    raised an error. A compiled PyTorch model is called a second time, to keep its compiled outputs.
+
+    Args:
+        model: A `torch.nn.Module`, a Keras layer or model, or a `flax.nnx.Module`.
+        *args: The model's positional arguments. NumPy arrays become its framework's tensors.
+        **kwargs: The model's keyword arguments, which are converted in the same way.
+
+    Returns:
+        The recording, which can be given to `fwguide.diff` or saved to a file.
+
+    Raises:
+        InputError: If the model cannot be recorded. The message says why. An error that the model
+            itself raises is passed on unchanged.
+
+    Example:
+        >>> model = torch.nn.Linear(3, 2).eval()
+        >>> fwguide.record(model, torch.ones(1, 3)).save("original.npz")
+    """
+    framework = _framework_of(model)
+    tracer = cast(Tracer, import_module(f"fwguide.frameworks.{framework}.tracing"))
+    describer = cast(Describer, import_module(f"fwguide.frameworks.{framework}.describing"))
+    store = ArrayStore(tracer)
+    reader = LayerReader(describer, store)
+    log = CallLog(tracer, store, reader)
+    tracer.trace(model, args, kwargs, log)
+    log.check()
+    # The weights are read after the pass, when any statistics that it moved are as they were.
+    layers, uncalled = reader.read(log.calls, log.layers)
+    return Activations(
+        framework=framework,
+        precision=store.precision(),
+        layers=layers,
+        calls=log.calls,
+        output_keys=[list(keys) for keys in log.output_keys],
+        unread_outputs=[list(keys) for keys in log.unread_outputs],
+        compiled_outputs=log.compiled_outputs,
+        uncalled=uncalled,
+        arrays=store.arrays,
+    )
+
+
+def _framework_of(model: Any) -> str:
+    """Return the key of the model's framework, without importing any framework."""
+    frameworks = {one.model: key for key, one in reversed(FRAMEWORKS.items()) if one.model}
+    for kind in type(model).__mro__:
+        name = f"{kind.__module__.partition('.')[0]}.{kind.__name__}"
+        if name in frameworks:
+            return frameworks[name]
+    raise InputError(f"a {type(model).__name__} is no model of PyTorch, Keras or Flax NNX")

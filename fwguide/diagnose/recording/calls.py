@@ -1,0 +1,163 @@
+"""The log of layer calls that a framework's tracer writes to while the model runs."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import numpy as np
+
+from fwguide.base.errors import InputError
+from fwguide.diagnose import activations
+from fwguide.diagnose.activations import Call
+from fwguide.diagnose.recording.arrays import ArrayStore
+from fwguide.diagnose.recording.layers import LayerReader
+from fwguide.frameworks.tracing import Tracer
+from fwguide.frameworks.trees import Keys, leaves
+
+
+class CallLog:
+    """A `Watcher` that keeps every call's inputs and outputs. The first call is the model's."""
+
+    def __init__(self, tracer: Tracer, store: ArrayStore, reader: LayerReader) -> None:
+        self.calls: list[Call] = []
+        self.layers: list[Any] = []  # the layer of each call
+        self.output_keys: list[Keys] = []
+        self.unread_outputs: list[Keys] = []
+        self.compiled_outputs: list[int] = []
+        self._tracer, self._store, self._reader = tracer, store, reader
+        self._running: list[int] = []  # the numbers of the calls that have not returned yet
+        self._pauses = 0
+        self._thread = threading.get_ident()
+        self._failure: Exception | None = None
+
+    @property
+    def path(self) -> str:
+        """The path of the layer that is running now."""
+        running = self._running[-1:]
+        return self.calls[running[0]].path if running and self._is_listening() else ""
+
+    def watch(self, path: str, layer: Any, inputs: Any, run: Callable[[], Any]) -> Any:
+        """Record `run()` as one call of the layer, and return its result.
+
+        A call is left out, with the calls that it made, if it raises an error or if it works on
+        placeholders, as inside `vmap`.
+        """
+        # The tracer reports the model's call itself, and then meets it again in `__call__`.
+        is_repeated = self._running == [0] and layer is self.layers[0]
+        if not self._is_listening() or is_repeated:
+            return run()
+        if self._is_traced(inputs):
+            with self.paused():
+                return run()
+        first, depth = len(self.calls), len(self._running)
+        with self._deferring_failure():
+            self._start(path, layer, inputs)
+        has_finished = False
+        try:
+            with self.paused() if self._reader.is_opaque(layer) else nullcontext():
+                outputs = run()
+            if self._is_listening() and not self._is_traced(outputs):
+                with self._deferring_failure():
+                    self._finish(outputs)
+                    has_finished = True
+            return outputs
+        finally:
+            if not has_finished:
+                del self.calls[first:], self.layers[first:], self._running[depth:]
+
+    def split(self, outputs: Any, path: str, layer: Any) -> None:
+        """End the running call with these outputs, and count the rest of it as another layer's."""
+        if self._is_listening() and not self._is_traced(outputs):
+            with self._deferring_failure():
+                self._finish(outputs)
+                self._start(path, layer, outputs)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Return a context in which no call is recorded."""
+        if threading.get_ident() != self._thread:
+            yield
+            return
+        self._pauses += 1
+        try:
+            yield
+        finally:
+            self._pauses -= 1
+
+    def keep_weights(self, layer: Any) -> None:
+        """Read a layer's weights now, because it will not have them after the pass."""
+        self._reader.remember(layer)
+
+    def keep_compiled(self, result: Any) -> None:
+        """Keep what the compiled model returned, in the order of the eager outputs."""
+        self.check()
+        outputs, _ = self._read_result(result)
+        if set(outputs) != set(self.output_keys):
+            raise InputError("the model returns other outputs when it is compiled than eagerly")
+        self.compiled_outputs = [outputs[keys] for keys in self.output_keys]
+
+    def check(self) -> None:
+        """Raise an error if the pass did not give a recording that can be compared."""
+        if self._failure is not None:
+            raise self._failure
+        if not self.calls:
+            raise InputError(
+                "the model ran on placeholders, which hold no numbers: "
+                "pass real arrays, and call `record` outside `jit`, `vmap` and `grad`"
+            )
+        if not self.calls[0].outputs:
+            raise InputError(
+                "the model returned no tensor or number, alone or in a tuple, list, dictionary or "
+                "dataclass: wrap it in a model that returns the tensors to compare"
+            )
+
+    def _is_listening(self) -> bool:
+        is_our_thread = threading.get_ident() == self._thread
+        return is_our_thread and self._pauses == 0 and self._failure is None
+
+    @contextmanager
+    def _deferring_failure(self) -> Iterator[None]:
+        """Keep our own error for `check`, since the model could catch it or reword it."""
+        try:
+            yield
+        except Exception as error:
+            self._failure = error
+
+    def _is_traced(self, tree: Any) -> bool:
+        return any(self._tracer.is_traced(value) for _, value in leaves(tree))
+
+    def _start(self, path: str, layer: Any, inputs: Any) -> None:
+        if len(self.calls) == activations.MAX_CALLS:
+            raise InputError(f"the model makes more than {len(self.calls):,} layer calls")
+        self.calls.append(Call(path, 0, self._keep_tensors(inputs)))
+        self.layers.append(layer)
+        self._running.append(len(self.calls) - 1)
+
+    def _finish(self, outputs: Any) -> None:
+        number = self._running.pop()
+        call = self.calls[number]
+        call.last = len(self.calls) - 1
+        if number > 0:
+            call.outputs = self._keep_tensors(outputs)
+        else:
+            numbers, self.unread_outputs = self._read_result(outputs)
+            self.output_keys, call.outputs = list(numbers), list(numbers.values())
+
+    def _keep_tensors(self, tree: Any) -> list[int]:
+        arrays = (self._store.convert(value) for _, value in leaves(tree))
+        return [self._store.keep(array) for array in arrays if array is not None and array.size]
+
+    def _read_result(self, result: Any) -> tuple[dict[Keys, int], list[Keys]]:
+        """Keep the model's outputs. Return their numbers by key, and the keys of unread objects."""
+        numbers, unread = {}, []
+        for keys, value in leaves(result):
+            if value is None or isinstance(value, str | bytes):
+                continue
+            is_number = isinstance(value, int | float | complex | np.generic)
+            array = self._store.convert(np.asarray(value) if is_number else value)
+            if array is None:
+                unread.append(keys)
+            else:
+                numbers[keys] = self._store.keep(array)
+        return numbers, unread

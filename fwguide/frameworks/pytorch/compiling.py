@@ -1,0 +1,29 @@
+"""Recognise what `torch.compile` makes.
+
+PyTorch has no public names for its wrappers, so they are taken from a sample of each. Making a
+wrapper compiles nothing.
+"""
+
+import inspect
+from typing import Any
+
+import torch
+from torch import nn
+
+MODULE_WRAPPER = type(torch.compile(nn.Identity(), backend="eager"))
+FUNCTION_WRAPPER = torch.compile(lambda: None, backend="eager").__code__
+
+
+def unwrapped(module: Any) -> Any:
+    """Return the module that was given to `torch.compile`, or the module itself."""
+    while isinstance(module, MODULE_WRAPPER):
+        module = next(module.children())
+    return module
+
+
+def is_inside_compiled_code() -> bool:
+    """Say whether the caller was reached through a compiled module or function."""
+    frame = inspect.currentframe()
+    while frame is not None and frame.f_code is not FUNCTION_WRAPPER:
+        frame = frame.f_back
+    return frame is not None
