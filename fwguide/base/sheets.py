@@ -6,12 +6,12 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from charset_normalizer import from_path
+from bs4 import UnicodeDammit
 
 from fwguide.base.errors import InputError
 
 MAX_BYTES = 200_000_000
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "windows-1252")
 
 
 @dataclass(frozen=True)
@@ -21,14 +21,23 @@ class Sheet:
     rows: dict[int, list[str]]  # trimmed, by the line on which each ends, without the empty ones
 
 
-def read(path: Path) -> Sheet:
+def read_text(path: Path) -> str:
+    """Read a file in UTF-8, in UTF-16 with a byte-order mark, or in Windows-1252."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
-    decoded = from_path(path, cp_isolation=_ENCODINGS).best()
-    if decoded is None:
+    # A byte-order mark decides if there is one. Otherwise the first encoding that is valid does.
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup or ""
+    damaged = decoded.contains_replacement_characters or "\0" in text
+    if text and (damaged or decoded.original_encoding not in _ENCODINGS):
         raise InputError(f"{path} is in an unknown encoding; save it as CSV in UTF-8")
-    text = str(decoded)
-    separator = max(",;\t|", key=lambda mark: _regular_cells(text[: 2**16], mark))
+    return text
+
+
+def read(path: Path, separators: str = ",;\t|") -> Sheet:
+    """Read a table, whose cells are divided by whichever of `separators` fits its rows best."""
+    text = read_text(path)
+    separator = max(separators, key=lambda mark: _regular_cells(text[: 2**16], mark))
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     rows = {}
     try:

@@ -11,6 +11,7 @@ import pytest
 from conftest import serving
 
 import fwguide
+from fwguide.base import sheets
 from fwguide.base.errors import InputError
 from fwguide.evidence import refresh, tables
 
@@ -60,6 +61,20 @@ def test_a_spreadsheets_csv_reads_the_same(tmp_path, path, separator, encoding):
     with (tmp_path / path.name).open("w", encoding=encoding, newline="") as file:
         csv.writer(file, delimiter=separator).writerows(rows)
     assert tables.read(tmp_path / path.name) == clean
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("word", ["maçã pão", "città è", "Größe", "œuf à 5 €", "ÿ", "Þórður"])
+def test_a_documented_encoding_is_read_right_however_short_the_text(tmp_path, encoding, word):
+    (tmp_path / "t.csv").write_text(f"a,{word}", encoding)
+    assert sheets.read(tmp_path / "t.csv").rows == {1: ["a", word]}
+
+
+@pytest.mark.parametrize("content", ["a,b".encode("utf-16-le"), "a,猫、犬".encode("shift_jis")])
+def test_another_encoding_is_not_guessed(tmp_path, content):
+    (tmp_path / "t.csv").write_bytes(content)
+    with pytest.raises(InputError, match="unknown encoding"):
+        sheets.read(tmp_path / "t.csv")
 
 
 def test_cells_in_other_spellings(tmp_path):
