@@ -11,11 +11,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from fwguide import datasets
 from fwguide.base import paths, terminal
 from fwguide.base.errors import ExampleError, InputError
 from fwguide.bench import environments, files, measure
-from fwguide.cli import bench, diff, doctor
+from fwguide.cli import bench, data, diff, doctor
 from fwguide.evidence import claims, refresh, tables
 from fwguide.frameworks import FRAMEWORKS
 from fwguide.report import text
@@ -25,7 +24,7 @@ from fwguide.site import build, notebook
 from fwguide.site.hosting import Hosting
 from fwguide.topics import catalog, installing
 
-_DATA = "`sample` (the default), `imagenette`, or a folder with one subfolder per class"
+_DATA = "`sample` (the default), `imagenette`, a folder of images, or a path from `fwguide data`"
 
 
 def _parser(argv: list[str]) -> argparse.ArgumentParser:
@@ -48,8 +47,8 @@ def _parser(argv: list[str]) -> argparse.ArgumentParser:
     run.add_argument(
         "--record", action="store_true", help="--full, and keep the slow runs for other builds"
     )
-    data = command("data", _data, "Prepare a data set.")
-    data.add_argument("source", nargs="?", default="sample", metavar="NAME_OR_FOLDER", help=_DATA)
+    preparing = command("data", data.run, "Prepare a data set, and say how it was read.")
+    data.add_options(preparing)
     site = command("site", _site, "Run what is not cached, then build the site.")
     add = site.add_argument
     add("--out", type=Path, metavar="DIR", help="where to write the site")
@@ -72,7 +71,7 @@ def _parser(argv: list[str]) -> argparse.ArgumentParser:
     strict = "also fail on a changed observation, a deprecation or a missing package"
     for sub in (run, site):
         sub.add_argument("--strict", action="store_true", help=strict)
-    for sub in (listing, run, data, timing, port, check):
+    for sub in (listing, run, preparing, timing, port, check):
         sub.add_argument("--json", action="store_true", help="print JSON and nothing else")
     bench.add_options(timing, argv)
     return parser
@@ -99,16 +98,6 @@ def _show(args: argparse.Namespace) -> None:
             f"{args.topic} has no script for {args.framework!r}; it has {', '.join(scripts)}"
         )
     sys.stdout.buffer.write(installing.pinned(scripts[args.framework.lower()].source).encode())
-
-
-def _data(args: argparse.Namespace) -> None:
-    data = datasets.prepare(args.source)
-    terminal.report_skipped(data.reasons, data.notes)
-    counts = f"{data.train:,} training and {data.val:,} validation images"
-    classes = f"{len(data.classes)} classes: {', '.join(data.classes)}"
-    _print(
-        args, data.summary(), [f"{counts}, {len(data.reasons):,} skipped", classes, str(data.path)]
-    )
 
 
 def _doctor(args: argparse.Namespace) -> None:

@@ -1,7 +1,11 @@
 """One image of any format, mode, size and orientation becomes an upright RGB JPEG."""
 
+import os
 import shutil
+import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -18,13 +22,26 @@ _SUFFIXES = {suffix for suffix, name in Image.registered_extensions().items() if
 # Pictures, so they are skipped and named one by one.
 _UNSUPPORTED = {".heic", ".heif", ".jxl", ".dng", ".cr2", ".nef", ".arw", ".dcm", ".svg"}
 _DEPTHS = (8, 10, 12, 14, 16, 32)  # bits that a sensor may fill
-
-# Pillow's own limit would turn away a 200-megapixel phone photo; `check_size` stands in for it.
-Image.MAX_IMAGE_PIXELS = None
-warnings.filterwarnings("ignore", "(?i).*(exif|metadata warning)", module="PIL")
+_PILLOW_SETTINGS = threading.Lock()
 
 
-def _size(path: Path) -> tuple[int, int] | None:
+@contextmanager
+def allow_large_photos() -> Iterator[None]:
+    """Set Pillow's limit on pixels to `MAX_PIXELS`, and put the previous limit back afterwards.
+
+    Pillow's default would refuse a 200-megapixel phone photo, and it has no limit per call.
+    """
+    with _PILLOW_SETTINGS, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?i).*(exif|metadata warning)", module="PIL")
+        warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # `check_size` refuses
+        previous_limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
+        try:
+            yield
+        finally:
+            Image.MAX_IMAGE_PIXELS = previous_limit
+
+
+def _size(path: Path, name: str) -> tuple[int, int] | None:
     """Width and height from the header, if the file has one."""
     try:
         if path.is_file():
@@ -32,18 +49,24 @@ def _size(path: Path) -> tuple[int, int] | None:
                 return image.size
     except MemoryError:
         raise
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{name} has more than the limit of {MAX_PIXELS:,} pixels") from error
     except Exception:  # Pillow raises many kinds on damaged files
         pass
     return None
 
 
+def has_image_suffix(name: str) -> bool:
+    suffix = os.path.splitext(name)[1].lower()
+    return suffix in _SUFFIXES or suffix in _UNSUPPORTED
+
+
 def looks_like_image(path: Path) -> bool:
-    suffix = path.suffix.lower()
-    return suffix in _SUFFIXES | _UNSUPPORTED or _size(path) is not None
+    return has_image_suffix(path.name) or _size(path, str(path)) is not None
 
 
 def check_size(path: Path, name: str) -> None:
-    width, height = _size(path) or (0, 0)
+    width, height = _size(path, name) or (0, 0)
     if width * height > MAX_PIXELS:
         raise InputError(
             f"{name} has {width:,} x {height:,} pixels, and the limit is {MAX_PIXELS:,} per image"

@@ -1,139 +1,58 @@
-"""Classes that are not folders: a table of labels, or names such as cat.1.jpg."""
+"""Turn text, from a table's cells or from names such as cat.1.jpg, into the names of classes."""
 
+import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
 
-from fwguide.base import sheets
 from fwguide.base.errors import InputError
-from fwguide.datasets import tree
-from fwguide.datasets.listing import Parts, clean_name
+from fwguide.datasets import words
+from fwguide.datasets.listing import Labels, Parts, clean_name
 
-Labels = dict[Parts, str]
-_HEADINGS = ("label", "labels", "class", "class_name", "category", "target", "breed", "species")
 _CAMERAS = re.compile(r"(img|image|dscn?|dscf|pxl|photo|picture|pic|screenshot|scan|p)", re.I)
+# What spreadsheets, pandas and databases write where there is no value.
+_MISSING = re.compile(r"|#?n/a|#na|#(ref|value|div/0|num|null)!|#name\?|nan|<na>|null", re.I)
+_RESERVED = r'/\\\0:*?"<>|' if os.name == "nt" else r"/\\\0"
+_UNSAFE_IN_FOLDER = re.compile(rf"[{_RESERVED}]|^\.|%(?=[0-9A-F]{{2}})")
 
 
 def from_names(files: list[Parts]) -> Labels:
-    """Each image's word before its number, if nearly all have one and the words repeat."""
-    found = {}
+    """Give each image's word before its number, if nearly all have one and the words repeat."""
+    labels = {}
     for parts in files:
         match = re.fullmatch(r"(\D*[^\W\d_])[\W_]*\d+\)?(\.\w+)?", clean_name(parts[-1]))
         if match and not _CAMERAS.fullmatch(match[1]):
-            found[parts] = match[1]
-    found = _one_spelling(found)
-    counts = Counter(found.values())
-    enough = len(counts) > 1 and min(counts.values()) > 1 and len(found) >= 0.9 * len(files)
-    return found if enough else {}
+            labels[parts] = match[1]
+    counts = Counter(map(identity, labels.values()))
+    repeated = len(counts) > 1 and min(counts.values()) > 1
+    are_splits = any(map(words.is_held_out, counts))  # as in train_1.jpg and test_1.jpg
+    return labels if repeated and not are_splits and len(labels) >= 0.9 * len(files) else {}
 
 
-@dataclass(frozen=True)
-class Table:
-    name: str
-    columns: dict[str, Labels]  # those whose values could be classes, by heading
-    unknown: int  # rows that name no image
-
-    @property
-    def named(self) -> list[str]:
-        return [heading for heading in _HEADINGS if heading in self.columns]
-
-    def choose(self) -> Labels:
-        headings = self.named[:1] or list(self.columns)
-        if len(headings) > 1:
-            raise InputError(
-                f"{self.name} has several columns that could be the class: "
-                f"{', '.join(map(repr, headings))}; call the right one `label`"
-            )
-        return self.columns[headings[0]]
+def is_missing(cell: str) -> bool:
+    return bool(_MISSING.fullmatch(cell))
 
 
-class Images:
-    """Finds an image by its path, its name or its stem, as a table's cell may give it."""
-
-    def __init__(self, files: list[Parts]) -> None:
-        self._by_stem = defaultdict(list)
-        for parts in files:
-            self._by_stem[_key(PurePosixPath(clean_name(parts[-1])).stem)].append(parts)
-
-    def find(self, cell: str) -> list[Parts]:
-        path = PurePosixPath(clean_name(cell).replace("\\", "/"))
-        found = self._by_stem.get(_key(path.name)) or self._by_stem.get(_key(path.stem), [])
-        if len(found) < 2:
-            return found
-        given = [part.casefold() for part in reversed(path.parts)]
-
-        def shared(parts: Parts) -> int:
-            own = (clean_name(part).casefold() for part in reversed(parts))
-            return sum(a == b for a, b in zip(given, own, strict=False))
-
-        best = max(map(shared, found))
-        return [parts for parts in found if shared(parts) == best]
-
-    def knows(self, cell: str) -> bool:
-        path = PurePosixPath(clean_name(cell).replace("\\", "/"))
-        return bool({_key(path.name), _key(path.stem)} & self._by_stem.keys())
+def identity(label: str) -> str:
+    """Give what two spellings of a label have in common: `Cat` is `cat`, and `1.0` is `1`."""
+    return re.sub(r"^(-?\d+)\.0$", r"\1", label).casefold()
 
 
-def _key(stem: str) -> str:
-    return stem.lstrip("0") or "0" if stem.isdigit() else stem.casefold()  # a spreadsheet drops 0s
-
-
-def from_table(path: Path, images: Images) -> Table | None:
-    """None if it does not list these images with something that could be their classes."""
-    rows, name = sheets.read(path).rows, clean_name(path.name)
-
-    def cells(column: int) -> dict[int, str]:
-        return {line: row[column] for line, row in rows.items() if column < len(row)}
-
-    def fit(column: int) -> tuple[int, int]:
-        known = {cell for cell in cells(column).values() if cell and images.knows(cell)}
-        return len(known), sum(not cell.isdigit() for cell in known)  # not a row's number
-
-    width = max(map(len, rows.values()), default=0)
-    key = max(range(width), key=fit, default=0)
-    listed = {n: found for n, cell in cells(key).items() if cell and (found := images.find(cell))}
-    if len(listed) < 2:
-        return None
-    first = min(listed)
-    header = next((row for n, row in rows.items() if n < first and sum(map(bool, row)) > 1), [])
-    files = {line: _one_of(found, name, line) for line, found in listed.items()}
-    columns = {}
-    for column in (column for column in range(width) if column != key):
-        heading = sheets.heading("".join(header[column : column + 1])) or f"column {column + 1}"
-        labels = _labels((files[n], cell) for n, cell in cells(column).items() if n in files)
-        if labels and 2 <= len(set(labels.values())) <= len(labels) / 2:
-            columns[heading] = labels
-        elif labels is None and heading in _HEADINGS:
-            raise InputError(f"{name} gives an image two different values of `{heading}`")
-    unknown = sum(line > first and line not in listed for line in rows)
-    return Table(name, columns, unknown) if columns else None
-
-
-def _one_of(found: list[Parts], table: str, line: int) -> Parts:
-    """Where train/1.jpg and test/1.jpg both fit, the table's own name says which it lists."""
-    wanted = tree.role(table) or tree.TRAIN
-    if len(found) > 1:
-        found = [parts for parts in found if wanted in map(tree.role, parts[:-1])] or found
-    if len(found) > 1:
-        first, second = (clean_name("/".join(parts)) for parts in found[:2])
-        raise InputError(f"{table}, line {line}, could be {first} or {second}; give the path")
-    return found[0]
-
-
-def _labels(cells: Iterable[tuple[Parts, str]]) -> Labels | None:
-    """None if one image has two."""
-    found: Labels = {}
-    for parts, cell in cells:
-        if cell and found.setdefault(parts, cell).casefold() != cell.casefold():
-            return None
-    return _one_spelling(found)
-
-
-def _one_spelling(labels: Labels) -> Labels:
-    """`Cat` is `cat`, whichever is commoner, and a label is fit to be a folder's name."""
-    spellings: dict[str, str] = {}
+def as_classes(labels: Labels, notes: list[str]) -> Labels:
+    """Give each label its commonest spelling, as a folder's name, and note the other spellings."""
+    spellings = defaultdict(list)
     for label, _ in Counter(labels.values()).most_common():
-        spellings.setdefault(label.casefold(), re.sub(r'[/\\:*?"<>|\0]|^\.', "_", label))
-    return {parts: spellings[label.casefold()] for parts, label in labels.items()}
+        spellings[identity(label)].append(label)
+    for key, (usual, *others) in spellings.items():
+        if others and key.isalpha() and len(key) <= 2:
+            raise InputError(
+                f"the labels {usual!r} and {others[0]!r} could be one class or two; "
+                "spell them alike, or give them names that differ in more than letter case"
+            )
+        notes.extend(f"the label {other!r} is read as {usual!r}" for other in others)
+    names = {key: _folder_name(usual) for key, (usual, *_) in spellings.items()}
+    return {parts: names[identity(label)] for parts, label in labels.items()}
+
+
+def _folder_name(label: str) -> str:
+    """Escape as a web address does, so that different labels never share a folder."""
+    return _UNSAFE_IN_FOLDER.sub(lambda match: f"%{ord(match[0]):02X}", label)

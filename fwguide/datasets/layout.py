@@ -1,31 +1,29 @@
-"""Work out the splits and classes of a folder as people really have it, or say what is unclear.
+"""Decide the classes and splits of a folder, or stop and say which readings it has.
 
-The tree's shape tells splits from classes. Names only say which split is which.
+Folders, tables and the files' names are each read by their own module. This one compares them.
 """
 
 import os
-from collections import Counter
-from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import dataclass, field
+import shlex
+from collections import defaultdict
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from fwguide.base.errors import InputError
-from fwguide.datasets import labels, listing
-from fwguide.datasets.labels import Labels
-from fwguide.datasets.listing import Parts, clean_name
-from fwguide.datasets.tree import TRAIN, Folder, role
+from fwguide.datasets import labels, listing, splits, tree, words
+from fwguide.datasets.choices import FILE_NAMES, FOLDERS, TABLES, Choices, Reading
+from fwguide.datasets.listing import Labels, Parts, clean_name, shown, some
+from fwguide.datasets.splits import UNMARKED, Split
+from fwguide.datasets.tables import Tables
+from fwguide.datasets.tree import Tree
 
 MAX_IMAGES = 2_000_000
 SPLITS = ("train", "val")
-_SHAPE = "put each class's images in a subfolder of its own"
-_WAY_OUT = (
-    "If the outer folders are splits, call them train and val, or give only the one to train on. "
-    "If they are the classes, move them into a folder called train."
+_SHAPE = (
+    "put each class's images in a subfolder of its own, or list the labels in a CSV file "
+    "and give it with --labels FILE"
 )
-_NAMED = 10  # names in one message
-Plan = tuple[Labels, Labels]  # each image's class, and its split
 
 
 @dataclass
@@ -34,6 +32,7 @@ class Layout:
     splits: dict[str, dict[str, list[Path]]] = field(default_factory=dict)
     reasons: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    reading: Reading = field(default_factory=Reading)
 
     def name(self, path: Path) -> str:
         return clean_name(path.relative_to(self.root).as_posix())
@@ -50,183 +49,173 @@ class Layout:
         stats = ((path, os.stat(path) if path.exists() else None) for path in self.files())
         files = [(str(p), s and (s.st_size, s.st_mtime_ns, s.st_ctime_ns)) for p, s in stats]
         sizes = [{name: len(paths) for name, paths in s.items()} for s in self.splits.values()]
-        return [files, sizes, self.reasons, self.notes]
+        return [files, sizes, self.reasons, self.notes, asdict(self.reading)]
 
 
-def scan(root: Path) -> Layout:
+def scan(root: Path, choices: Choices | None = None) -> Layout:
+    """Sort the images under `root` into splits and classes, without decoding any."""
+    choices = choices or Choices()
     if not root.exists():
         raise InputError(f"{root} does not exist; give a folder, `sample` or `imagenette`")
     if not root.is_dir():
         raise InputError(f"{root} is a file, not a folder; if it is an archive, unpack it first")
-    found, files = Layout(root), listing.read(root, MAX_IMAGES)
+    files = listing.read(root, MAX_IMAGES, choices.exclude)
     if not files.images:
         raise InputError(f"{root} holds no JPEG, PNG or other images")
-    top = Folder((), files.images).inner
-    beside = [t for t in files.tables if t[:-1] == top.path[: len(t) - 1]]
-    classes, splits = _from_tables(found, top, beside) or _from_tree(found, top)
+    layout = Layout(root)
+    folders = Tree(files.images, trusted=FOLDERS in choices.labels)
+    tables = Tables(root, files, folders.top.path, choices)
+    table_splits = tables.splits()
+    marks = {
+        image: splits.combine(table_splits.get(image, UNMARKED), folders.splits[image])
+        for image in files.images
+    }
+    classes_from, classes = _classes(layout, folders, tables, choices)
+    chosen = splits.choose(marks[image] for image in classes)
+    used = [image for image in files.images if image in classes and marks[image] in chosen]
+    if classes_from != TABLES and not choices.labels and (masks := tree.masks_among(used)):
+        raise _unclear(root, masks)
+    for image in used:
+        by_class = layout.splits.setdefault(chosen[marks[image]], {})
+        by_class.setdefault(classes[image], []).append(root.joinpath(*image))
+    _check_classes(layout)
 
-    for parts in files.images:
-        path = root.joinpath(*parts)
-        if parts in classes and parts in splits:
-            found.splits.setdefault(splits[parts], {}).setdefault(classes[parts], []).append(path)
-        elif parts in splits or parts[:-1] == top.path[: len(parts) - 1]:
-            found.reasons[found.name(path)] = "not inside a class folder, and without a label"
-    _check_classes(found)
-    if "val" not in found.splits:
-        found.notes.append("no validation folder: a fifth of each class is held out")
-    if others := files.others:
-        names = ", ".join(clean_name("/".join(parts)) for parts in others[:_NAMED])
-        more = ", ..." * (len(others) > _NAMED)
-        found.notes.append(f"files that are not images, {len(others):,} in all: {names}{more}")
-    return found
+    train, val = ([s.name for s in chosen if chosen[s] == name and s.name] for name in SPLITS)
+    layout.reading = Reading(classes_from, tables.report(), train, val)
+    _report_unused(layout, folders, set(used), marks, classes)
+    layout.notes += tables.notes
+    if classes_from == FOLDERS and (names := folders.classes_with_subfolders()):
+        layout.notes.append(f"the subfolders of {some(names)} count as part of those classes")
+    if not val:
+        layout.notes.append("no validation split: a fifth of each class is held out")
+    if others := sorted(map(shown, files.others + tables.unused_files)):
+        layout.notes.append(f"files that are not images, {len(others):,} in all: {some(others)}")
+    return layout
 
 
-def _from_tree(found: Layout, top: Folder) -> Plan:
-    folders, unsplit = top.groups, dict.fromkeys(top.files, "train")
-    if not folders:
-        alone = dict.fromkeys(top.files, clean_name(top.path[-1])) if top.path else {}
-        return _by_name(found, [top]) or alone, unsplit
-    if top.path and role(top.path[-1]) and all(role(name) is None for name in folders):
-        raise InputError(f"{found.root} has {top.path[-1]}/ but no train/ with classes in it")
-    if TRAIN in map(role, top.path) and all(role(name) is None for name in folders):
-        return _by_folder([top]), unsplit  # as `_WAY_OUT` promises
-    sorted_ = {name: folder for name, folder in folders.items() if folder.groups}
-    inside = Counter(name for folder in sorted_.values() for name in folder.groups)
-    shared = [name for name, count in inside.items() if count > 1]
-    names = _list(folders)
-    if inside and all(role(name) is not None for name in inside) and len(shared) > 1:
-        return _by_folder([top]), _splits_inside(found, folders)  # as cat/train and cat/test
-    if any(role(name) is not None for name in sorted_) or len(shared) > 1:
-        doubt = f"{names} have the same subfolders, so either could be the classes"
-        splits = _splits(found, folders, list(sorted_), doubt)
-        return _by_folder(list(sorted_.values())), splits
+def _classes(layout: Layout, folders: Tree, tables: Tables, choices: Choices) -> tuple[str, Labels]:
+    """Give where the classes come from, and the class of each image that has one."""
+    if FOLDERS in choices.labels and folders.classes:
+        return FOLDERS, folders.classes
+    if column := tables.label_column():
+        return _from_table(layout.root, folders, tables, column, choices)
+    if folders.classes and FILE_NAMES not in choices.labels:
+        if doubt := folders.doubt():
+            raise _unclear(layout.root, tree.masks_among(list(folders.classes)) or doubt)
+        return FOLDERS, folders.classes
+    if FOLDERS not in choices.labels and (from_names := _from_names(folders)):
+        return FILE_NAMES, labels.as_classes(from_names, layout.notes)
+    message = _why_no_classes(layout.root, folders, choices)
+    if names := tables.passed_over():
+        message += f". These files give no image a class: {some(names)}"
+    raise InputError(message)
 
-    flat = {name: folder for name, folder in folders.items() if name not in sorted_}
-    labelled = [name for name, folder in flat.items() if labels.from_names(folder.files)]
-    if labelled and (len(labelled) == 1 or any(role(name) == TRAIN for name in labelled)):
-        doubt = f"the files in {labelled[0]}/ are named as if by class, so {names} may be splits"
-        splits = _splits(found, folders, labelled, doubt)
-        return _by_name(found, [flat[name] for name in labelled]), splits
-    if all(role(name) is not None for name in folders):
-        if len(wrapped := {folder.inner.path[-1] for folder in folders.values()}) == 1:
-            return dict.fromkeys(top.files, wrapped.pop()), unsplit
-        raise InputError(
-            f"{found.root} has splits but no classes: in each, {_SHAPE}, or list the labels in a "
-            f"CSV file beside {names}"
+
+def _from_table(
+    root: Path, folders: Tree, tables: Tables, column: str, choices: Choices
+) -> tuple[str, Labels]:
+    """Use a table's column, unless the folders could be classes too and disagree with it."""
+    from_table, from_folders = tables.labels(column), folders.plausible_classes()
+    is_chosen = bool(choices.labels or choices.label_column)
+    uses_folder_names = set(from_table.values()) <= set(from_folders.values())
+    if not from_folders or (is_chosen and not uses_folder_names):
+        return TABLES, from_table
+    together = _together(from_folders, from_table)
+    if together and not folders.doubt():
+        return FOLDERS if together == from_folders else TABLES, together
+    if together or is_chosen:
+        return TABLES, from_table
+    raise _unclear(
+        root,
+        f"the column `{column}` of {tables.names([column])} sorts the images otherwise than the "
+        f"folders {some(sorted(set(from_folders.values())))} do. To use the table, add "
+        f"--label-column {shlex.quote(column)}",
+    )
+
+
+def _together(from_folders: Labels, from_table: Labels) -> Labels:
+    """Join class folders with a table that agrees with them, or return {} if it does not agree.
+
+    The table may call the classes by other names, such as numbers, and may label images that are
+    in no class folder. The classes keep the folders' names.
+    """
+    folder_of = {name: name for name in from_folders.values()}
+    pairs = {
+        (from_table[image], name) for image, name in from_folders.items() if image in from_table
+    }
+    if len({name for _, name in pairs}) < len(pairs):
+        return {}  # one folder has several labels
+    if any(folder_of.setdefault(label, name) != name for label, name in pairs):
+        return {}  # one label has several folders
+    if not folder_of.keys() >= set(from_table.values()):
+        return {}
+    return {image: folder_of[label] for image, label in from_table.items()} | from_folders
+
+
+def _from_names(folders: Tree) -> Labels:
+    """Read the files' names in each outer folder by itself, as a test folder may have no labels."""
+    from_names = labels.from_names(folders.top.files)
+    for folder in folders.top.children.values():
+        from_names |= labels.from_names(folder.files)
+    return from_names
+
+
+def _report_unused(
+    layout: Layout, folders: Tree, used: set[Parts], marks: dict[Parts, Split], classes: Labels
+) -> None:
+    """Name each split or outer folder that is wholly unused, and each other image by itself."""
+    used_splits = {marks[image] for image in used}
+    unused_folders = {
+        image: f"{name}/"
+        for name, folder in folders.top.children.items()
+        if used.isdisjoint(folder.files)
+        for image in folder.files
+    }
+    groups = defaultdict(list)
+    for image, split in marks.items():
+        if image in unused_folders:
+            groups[unused_folders[image]].append(image)
+        elif split not in used_splits and split != UNMARKED:
+            groups[split.name].append(image)
+        elif image not in classes:
+            layout.reasons[shown(image)] = "not inside a class folder, and without a label"
+        elif image not in used:
+            layout.reasons[shown(image)] = "in neither the training nor the validation split"
+    for name, images in groups.items():
+        has_labels = any(image in classes for image in images)
+        reason = "other splits are used" if has_labels else "no labels"
+        layout.notes.append(f"{name} is not used ({len(images):,} images): {reason}")
+
+
+def _unclear(root: Path, doubt: str) -> InputError:
+    return InputError(
+        f"the classes of {root} are unclear: {doubt}. "
+        f"To take the folders for classes as they are, add --labels {FOLDERS}"
+    )
+
+
+def _why_no_classes(root: Path, folders: Tree, choices: Choices) -> str:
+    if FILE_NAMES in choices.labels:
+        return f"the files in {root} are not named by class, as cat.1.jpg is"
+    names = {clean_name(name) for image in folders.top.files for name in image[-2:-1]}
+    if len(names) == 1 and words.role(name := names.pop()) is None and not words.is_container(name):
+        return f"{root} has only one class, {name!r}, and needs two: {_SHAPE}"
+    if folders.starts_with_splits:
+        return (
+            f"{root} has splits but no classes: in each, {_SHAPE}. If the folders that look like "
+            f"splits are the classes, add --labels {FOLDERS}"
         )
-    deep = [name for name, folder in sorted_.items() if len(folder.groups) >= len(folders)]
-    if deep and flat:
-        raise _unclear(found, f"the classes could be {names}, or the subfolders of {deep[0]}/")
-    if sorted_:
-        found.notes.append(f"the subfolders of {_list(sorted_)} count as part of those classes")
-    return _by_folder([top]), unsplit
+    return f"{root} has no class folders and no table of labels: {_SHAPE}"
 
 
-def _by_folder(parents: list[Folder]) -> Labels:
-    groups = (group for parent in parents for group in parent.groups.items())
-    return {parts: name for name, folder in groups for parts in folder.files}
-
-
-def _by_name(found: Layout, folders: list[Folder]) -> Labels:
-    if classes := labels.from_names([parts for folder in folders for parts in folder.files]):
-        found.notes.append("the classes are read from the files' names")
-    return classes
-
-
-def _splits(found: Layout, folders: dict[str, Folder], usable: list[str], doubt: str) -> Labels:
-    """The split of each image, from the names of those folders that have classes."""
-    roles = {name: role(name) for name in usable}
-    vals = sorted((number, name) for name, number in roles.items() if number)
-    trains = [name for name in usable if roles[name] == TRAIN]
-    unnamed = [name for name in usable if roles[name] is None]
-    if not trains and not (vals and len(unnamed) == 1):
-        if vals and not unnamed:
-            raise InputError(f"{found.root} has {vals[0][1]}/ but no train/ with classes in it")
-        raise _unclear(found, doubt)
-    train = min(trains or unnamed, key=len)
-    others = [name for _, name in vals] or [name for name in unnamed if name != train]
-    chosen = {train: "train"} | {name: "val" for name in others[:1] if vals or len(others) == 1}
-    for name in sorted(folders.keys() - chosen.keys()):
-        found.notes.append(
-            f"{name}/ is not used ({len(folders[name].files):,} images): "
-            f"the images come from {_list(chosen)}"
-        )
-    return {parts: split for name, split in chosen.items() for parts in folders[name].files}
-
-
-def _splits_inside(found: Layout, classes: dict[str, Folder]) -> Labels:
-    files: dict[str, list[Parts]] = {}
-    for folder in classes.values():
-        for name, split in folder.groups.items():
-            files.setdefault(name, []).extend(split.files)
-    folders = {name: Folder((name,), listed) for name, listed in files.items()}
-    return _splits(found, folders, list(folders), "")
-
-
-def _from_tables(found: Layout, top: Folder, tables: list[Parts]) -> Plan | None:
-    """Classes from the tables beside the images, unless the folders give them."""
-    folders = top.groups
-    if not tables or any(folder.groups for folder in folders.values()):
-        return None
-    by_folder, images = _by_folder([top]), labels.Images(top.files)
-    classes: Labels = {}
-    # Such folders would be classes if no table said otherwise, so a table need not be readable.
-    plain = bool(folders) and all(role(name) is None for name in folders)
-    for parts in (parts for parts in tables if "submission" not in parts[-1].casefold()):
-        table = None
-        with suppress(*[InputError] * plain):
-            table = labels.from_table(found.root.joinpath(*parts), images)
-        if not table or any(_same_groups(c, by_folder) for c in table.columns.values()):
-            continue
-        covered = {by_folder.get(p) for column in table.columns.values() for p in column}
-        if plain and len(covered) > 1:
-            if not table.named:
-                continue
-            raise _unclear(
-                found,
-                f"{table.name} sorts the images otherwise than {_list(folders)} do",
-                "To use it, move all the images into one folder. To use the folders, remove it.",
-            )
-        given = table.choose()
-        if any(classes.get(parts, label) != label for parts, label in given.items()):
-            raise InputError(f"{table.name} and another table give an image different classes")
-        classes |= given
-        found.notes.append(f"the classes are read from {table.name}")
-        found.notes += [f"{table.unknown:,} rows of it name no image"] * bool(table.unknown)
-    if not classes:
-        return None
-    usable = [name for name, folder in folders.items() if classes.keys() & set(folder.files)]
-    if len(usable) > 1:
-        return classes, _splits(found, folders, usable, f"{_list(usable)} all have labels")
-    for name in folders.keys() - usable:
-        found.notes.append(f"{name}/ is not used ({len(folders[name].files):,} images): no labels")
-    return classes, dict.fromkeys(folders[usable[0]].files if usable else top.files, "train")
-
-
-def _same_groups(first: Labels, second: Labels) -> bool:
-    pairs = {(label, second.get(parts)) for parts, label in first.items()}
-    splits = all(role(folder or "") is not None for _, folder in pairs)
-    return not splits and len(pairs) == len(dict(pairs)) == len({folder for _, folder in pairs})
-
-
-def _list(names: Iterable[str]) -> str:
-    found = [f"{name}/" for name in names]
-    return ", ".join(found[:_NAMED]) + ", ..." * (len(found) > _NAMED)
-
-
-def _unclear(found: Layout, doubt: str, way_out: str = _WAY_OUT) -> InputError:
-    return InputError(f"the classes of {found.root} are unclear: {doubt}. {way_out}")
-
-
-def _check_classes(found: Layout) -> None:
-    train = found.splits.get("train", {})
-    val = found.splits.get("val", train)
+def _check_classes(layout: Layout) -> None:
+    train = layout.splits["train"]
+    val = layout.splits.get("val", train)
     if train.keys() != val.keys():
         sides = (("training", train.keys() - val.keys()), ("validation", val.keys() - train.keys()))
         detail = "; ".join(
-            f"only in {side}: {', '.join(map(repr, sorted(only)))}" for side, only in sides if only
+            f"only in {side}: {some(map(repr, sorted(only)))}" for side, only in sides if only
         )
-        raise InputError(f"the classes differ between the splits of {found.root}; {detail}")
+        raise InputError(f"the classes differ between the splits of {layout.root}; {detail}")
     if len(train) < 2:
-        what = f"only one class, {next(iter(train))!r}" if train else "no class folders"
-        raise InputError(f"{found.root} has {what}, and at least two are needed: {_SHAPE}")
+        raise InputError(f"{layout.root} has only one class, {min(train)!r}, and needs two")

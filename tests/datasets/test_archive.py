@@ -85,6 +85,7 @@ def test_a_failure_leaves_nothing(serve, project, monkeypatch, options, message)
     serve(**options)
     with pytest.raises(InputError, match=message):
         datasets.prepare("imagenette")
-    assert [p for p in project.root.rglob("*") if p.is_file() and p.suffix != ".lock"] == []
+    files = [path for path in project.root.rglob("*") if path.is_file()]
+    assert [path for path in files if path.suffix not in (".lock", ".use")] == []
     serve(tgz())
     assert datasets.prepare("imagenette").train == 2

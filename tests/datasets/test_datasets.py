@@ -1,6 +1,8 @@
 import json
 import os
 import struct
+import subprocess
+import sys
 import unicodedata
 import zlib
 from pathlib import Path
@@ -13,6 +15,7 @@ from fwguide import datasets
 from fwguide.base import cache
 from fwguide.base.errors import InputError
 from fwguide.datasets import images, layout
+from fwguide.datasets.choices import Choices
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -80,9 +83,12 @@ def test_without_a_split_a_fifth_is_held_out(tmp_path):
     assert "test/ is not used" in found.notes[0]
 
 
-def test_classes_may_be_called_train_and_test(tmp_path):
-    found = prepare(make(tmp_path / "d", classes=("car", "test", "train")))
-    assert found.classes == ["car", "test", "train"]
+def test_classes_may_be_called_train_and_test_if_the_user_says_so(tmp_path):
+    root = make(tmp_path / "d", classes=("car", "test", "train"))
+    with pytest.raises(InputError, match="--labels folders"):
+        prepare(root)
+    data = datasets.prepare(str(root), Choices(labels=("folders",)))
+    assert (data.classes, data.train, data.val) == (["car", "test", "train"], 12, 3)
 
 
 def test_litter_changes_nothing_and_the_source_is_only_read(tmp_path):
@@ -214,13 +220,39 @@ def test_a_bad_folder_gets_its_cause_and_status_2(project, tmp_path, build, mess
     assert not list((tmp_path / "cache").rglob("*.jpg"))
 
 
+def claim_size(path, side):
+    """Change the size in a PNG's header, and leave its pixels."""
+    png = bytearray(path.read_bytes())
+    png[16:24] = struct.pack(">II", side, side)
+    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
+    path.write_bytes(png)
+
+
+def test_importing_leaves_pillows_limit_alone():
+    code = (
+        "from PIL import Image; limit = Image.MAX_IMAGE_PIXELS; import fwguide.datasets; "
+        "fwguide.load; print(Image.MAX_IMAGE_PIXELS == limit)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True\n"
+
+
+def test_pillows_limit_is_raised_only_while_preparing(tmp_path, monkeypatch):
+    root = make(tmp_path / "d")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)  # each image has 960
+    assert (prepare(root).train, Image.MAX_IMAGE_PIXELS) == (8, 100)
+    claim_size(root / "dog/4.png", 20_000)
+    with pytest.raises(InputError, match="limit"):
+        prepare(root)
+    assert Image.MAX_IMAGE_PIXELS == 100
+
+
 def test_limits_refuse_before_anything_is_decoded(tmp_path, monkeypatch):
     root = make(tmp_path / "d")
     monkeypatch.setattr(images, "convert", lambda *_: pytest.fail("decoded an image"))
-    png = bytearray((root / "dog/4.png").read_bytes())
-    png[16:24] = struct.pack(">II", 20_000, 20_000)
-    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
-    (root / "dog/4.png").write_bytes(png)
+    claim_size(root / "dog/4.png", 30_000)
+    with pytest.raises(InputError, match=r"dog/4\.png has more than the limit of 300,000,000"):
+        prepare(root)
+    claim_size(root / "dog/4.png", 20_000)
     with pytest.raises(InputError, match=r"dog/4\.png has 20,000 x 20,000 pixels"):
         prepare(root)
     monkeypatch.setattr(layout, "MAX_IMAGES", 9)
@@ -242,3 +274,23 @@ def test_a_subset_is_even_and_says_what_it_is_part_of(tmp_path):
     assert len(list(part.path.glob("train/cat/*"))) == 3
     counts = {"train": 6, "val": 2, "classes": 2, "whole_train": 16, "whole_val": 4}
     assert part.note() == {"name": "d", **counts}
+
+
+def test_a_new_version_replaces_the_old_copy_and_its_subsets(project, tmp_path):
+    root, other = make(tmp_path / "d"), prepare(make(tmp_path / "other"))
+    for seed in (7, 8, 9):
+        picture(seed).save(root / "cat/0.png")
+        whole = prepare(str(prepare(root).path))  # opening it by its path must not pin it
+        parts = [datasets.subset(whole, {"train": count}) for count in (2, 4)]
+    copies = set((project.root / "cache/data").glob("*/files"))
+    assert copies == {other.path, whole.path, *(part.path for part in parts)}
+
+
+def test_a_prepared_path_is_the_same_data_set_and_is_not_copied(tmp_path):
+    data = prepare(make(tmp_path / "birds"))
+    assert prepare(data.path) == data
+    with pytest.raises(InputError, match="takes no flags"):
+        datasets.prepare(str(data.path), Choices(label_column="species"))
+    next(data.path.rglob("*.jpg")).unlink()
+    with pytest.raises(InputError, match="was changed or removed; run `fwguide data`"):
+        prepare(data.path)

@@ -1,6 +1,8 @@
 """Data sets as people download them. Never wrong classes: the right ones, or the cause."""
 
 import errno
+import re
+import shlex
 import struct
 import zlib
 
@@ -11,6 +13,7 @@ from PIL import Image
 from fwguide import cli, datasets
 from fwguide.base.errors import InputError
 from fwguide.datasets import images, layout
+from fwguide.datasets.choices import Choices
 
 pytestmark = pytest.mark.usefixtures("project")
 PETS = {"cat": 4, "dog": 4}
@@ -25,8 +28,8 @@ def tree(root, *patterns):
     return root
 
 
-def counts(root):
-    splits = layout.scan(root).splits
+def counts(root, **choices):
+    splits = layout.scan(root, Choices(**choices)).splits
     return {split: {name: len(files) for name, files in s.items()} for split, s in splits.items()}
 
 
@@ -39,6 +42,8 @@ def counts(root):
         ["entrainement/*/{}.jpg", "test/*/{}.jpg"],
         ["train/*/{}.jpg", "holdout/*/{}.jpg"],
         ["*/train/{}.jpg", "*/test/{}.jpg"],
+        ["*/{}.jpg", "*/test/{}.jpg"],
+        ["train/*/{}.jpg", "test/*/{}.jpg", "copy/train/*/{}.jpg", "copy/test/*/{}.jpg"],
         ["train/*.{}.jpg", "val/*.{}.jpg"],
     ],
 )
@@ -70,15 +75,57 @@ def test_a_cameras_names_are_not_classes(tmp_path):
     ("patterns", "cause"),
     [
         (["north/*/{}.jpg", "south/*/{}.jpg"], "have the same subfolders"),
-        (["labelled/*/{}.jpg", "unlabelled/{}.jpg"], "or the subfolders of labelled/"),
+        (["sorted/*/{}.jpg", "new/{}.jpg"], "the subfolders of sorted/ could be the classes"),
         (["known/*.{}.jpg", "unknown/{}.jpg"], "named as if by class"),
+        (["images/{}.jpg", "masks/{}.jpg"], "masks/ could hold masks"),
+        (["part_1/{}.jpg", "part_2/{}.jpg"], "part_1/ is not named like a class"),
+        (["bus/{}.jpg", "train/{}.jpg"], "train/ could be a split"),
+        (["v1/train/*/{}.jpg", "v2/train/*/{}.jpg"], "so cat, dog could be the classes"),
     ],
 )
-def test_a_doubt_is_named_and_its_way_out_works(tmp_path, patterns, cause):
-    with pytest.raises(InputError, match=f"{cause}.*into a folder called train"):
-        counts(tree(tmp_path / "d", *patterns))
-    moved = tree(tmp_path / "moved", *(f"train/{pattern}" for pattern in patterns))
-    assert list(counts(moved)["train"]) == [pattern.split("/")[0] for pattern in patterns]
+def test_a_doubt_is_named_and_the_folders_can_still_be_chosen(tmp_path, patterns, cause):
+    root = tree(tmp_path / "d", *patterns)
+    with pytest.raises(InputError, match=f"{cause}.*--labels folders"):
+        counts(root)
+    classes = counts(root, labels=("folders",))["train"]
+    assert set(classes) == {pattern.split("/")[0] for pattern in patterns}
+
+
+@pytest.mark.parametrize(
+    ("patterns", "excluded"),
+    [
+        (["*/{}.jpg", "test/{}.jpg"], "test"),
+        (["*/{}.jpg", "seg_test/{}.jpg"], "seg_test"),
+        (["*/{}.jpg", "unlabelled/{}.jpg"], "unlabelled"),
+        (["*/{}.jpg", "masks/{}.jpg"], "masks"),
+        (["pets/*/{}.jpg", "pets/pets/*/{}.jpg"], "pets/pets"),
+        (["train/*/{}.jpg", "train/copy/*/{}.jpg"], "train/copy"),
+        (["train/*/{}.jpg", "train_small/*/{}.jpg"], "train_small"),
+        (["*/images/{}.jpg", "*/masks/{}.jpg"], "*/masks"),
+        (["*/{}.jpg", "*/{}_mask.png"], "*_mask*"),
+    ],
+)
+def test_what_may_not_be_a_class_is_named_with_the_flag_to_leave_it(tmp_path, patterns, excluded):
+    root = tree(tmp_path / "d", *patterns)
+    with pytest.raises(InputError, match=re.escape(f"--exclude {shlex.quote(excluded)}")):
+        counts(root)
+    assert counts(root, exclude=(excluded,)) == {"train": PETS}
+
+
+def test_the_files_names_can_be_chosen_over_the_folders(tmp_path):
+    root = tree(tmp_path / "d", "known/*.{}.jpg", "unknown/{}.jpg")
+    assert counts(root, labels=("names",)) == {"train": PETS}
+
+
+def test_inside_a_split_a_class_may_be_a_train(tmp_path):
+    classes = {"bullet_train": 4, "test_tube": 4, "train": 4}
+    patterns = (f"{split}/{name}/{{}}.jpg" for split in ("train", "val") for name in classes)
+    assert counts(tree(tmp_path / "d", *patterns)) == {"train": classes, "val": classes}
+
+
+def test_files_named_by_split_are_not_classes(tmp_path):
+    with pytest.raises(InputError, match="no class folders"):
+        counts(tree(tmp_path / "d", "images/Train_{}.jpg", "images/Test_{}.jpg"))
 
 
 def test_splits_without_labels_are_not_classes(tmp_path):
@@ -118,8 +165,9 @@ def test_a_label_stays_a_name_and_a_new_one_is_noticed(tmp_path):
     root = tree(tmp_path / "d", "a{}.jpg", "b0.jpg")
     (root / "x.csv").write_text("a0,../up\na1,../UP\na2,b\na3,b\ngone,b\n")
     found = datasets.prepare(str(root))
-    assert (found.classes, list(found.reasons)) == (["_._up", "b"], ["b0.jpg"])
-    assert "1 rows of it name no image" in found.notes
+    assert (found.classes, list(found.reasons)) == (["%2E.%2Fup", "b"], ["b0.jpg"])
+    assert "rows of x.csv that name no image: 1" in found.notes
+    assert "the label '../UP' is read as '../up'" in found.notes
     (root / "x.csv").write_text("a0,a\na1,a\na2,b\na3,b\ngone,b\n")
     assert datasets.prepare(str(root)).classes == ["a", "b"]
 
@@ -127,7 +175,7 @@ def test_a_label_stays_a_name_and_a_new_one_is_noticed(tmp_path):
 @pytest.mark.parametrize(
     ("pattern", "text", "cause"),
     [
-        ("{}.jpg", "id,sex,age\n0,m,old\n1,f,old\n2,m,new\n3,f,new", "call the right one `label`"),
+        ("{}.jpg", "id,sex,age\n0,m,old\n1,f,old\n2,m,new\n3,f,new", "--label-column"),
         ("{}.jpg", "id,label\n0,a\n1,a\n2,b\n3,b\n0,b", "two different values"),
         ("*/*{}.jpg", "id,label\ncat0,a\ncat1,b\ndog0,a\ndog1,b", "sorts the images otherwise"),
     ],
@@ -138,12 +186,9 @@ def test_an_unclear_table(tmp_path, pattern, text, cause):
         counts(tmp_path / "d")
 
 
-@pytest.mark.parametrize("heading", ["label", "photographer"])
-def test_a_table_that_only_describes_class_folders(tmp_path, heading):
-    values = "0011" if heading == "label" else "abab"
-    rows = map("{},{}".format, ["cat0", "cat1", "dog0", "dog1"], values)
+def test_a_table_that_only_repeats_the_class_folders(tmp_path):
     root = tree(tmp_path / "d", "*/*{}.jpg")
-    (root / "x.csv").write_text("\n".join([f"id,{heading}", *rows]))
+    (root / "x.csv").write_text("id,label\ncat0,0\ncat1,0\ndog0,1\ndog1,1")
     assert counts(root) == {"train": PETS}
 
 

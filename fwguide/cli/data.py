@@ -1,0 +1,58 @@
+"""`fwguide data`: prepare a data set, and print where it is."""
+
+import argparse
+import json
+
+from fwguide import datasets
+from fwguide.base import terminal
+from fwguide.datasets.choices import FILE_NAMES, FOLDERS, NO_COLUMN, Choices
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "source",
+        nargs="?",
+        default="sample",
+        metavar="NAME_OR_FOLDER",
+        help="`sample` (the default), `imagenette`, or a folder of images",
+    )
+    add(
+        "--labels",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help=f"a table that gives the classes (may be repeated), `{FOLDERS}` or `{FILE_NAMES}`",
+    )
+    add("--image-column", metavar="NAME", help="the column that names each image")
+    add("--label-column", metavar="NAME", help="the column that gives each image's class")
+    add("--split-column", metavar="NAME", help=f"the column of splits, or `{NO_COLUMN}`")
+    add(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="leave out this path inside the folder; `*` matches anything (may be repeated)",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    choices = Choices(
+        labels=tuple(args.labels),
+        image_column=args.image_column,
+        label_column=args.label_column,
+        split_column=args.split_column,
+        exclude=tuple(args.exclude),
+    )
+    data = datasets.prepare(args.source, choices)
+    terminal.report_skipped(data.reasons, data.notes)
+    if choices != Choices():
+        terminal.note("To train on it, give the prepared path to --data or fwguide.load(data=...)")
+    counts = f"{data.train:,} training and {data.val:,} validation images"
+    lines = [
+        f"{counts}, {len(data.reasons):,} skipped",
+        f"{len(data.classes)} classes: {', '.join(data.classes)}",
+        str(data.path),
+    ]
+    text = terminal.printable("\n".join(lines))
+    print(json.dumps(data.summary(), indent=1) if args.json else text)
