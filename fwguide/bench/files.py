@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from dataclasses import asdict, dataclass, field, fields, replace
 from datetime import date
 from pathlib import Path
@@ -240,8 +241,30 @@ def recorded() -> list[Benchmark]:
     return found
 
 
+def check_destination(path: Path) -> None:
+    """Raise InputError unless a result can be written there without destroying another file.
+
+    An earlier result may be replaced, and so may an empty file such as `mktemp` leaves.
+    """
+    if path.is_dir() or not (path.parent.is_dir() and os.access(path.parent, os.W_OK | os.X_OK)):
+        raise InputError(f"cannot write {path}: give a file in a folder that exists")
+    if os.path.lexists(path) and not _is_result_or_empty(path):
+        raise InputError(
+            f"{path} exists and is not a benchmark result, so it was left as it is. "
+            "Choose another name, or delete the file"
+        )
+
+
+def _is_result_or_empty(path: Path) -> bool:
+    try:
+        return path.is_file() and (path.stat().st_size == 0 or read(path) is not None)
+    except InputError:
+        return False
+
+
 def write(benchmark: Benchmark, path: Path) -> None:
-    """Replace the file whole. Samples take a line each, so that the file reads and diffs well."""
+    """Write the file whole. Samples take a line each, so that the file reads and diffs well."""
+    check_destination(path)
     record = benchmark.to_dict()
     rows = ",\n".join(f"  {json.dumps(sample)}" for sample in record.pop("samples"))
     head = json.dumps(record, indent=1).removesuffix("\n}")

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -72,8 +71,8 @@ def run(args: argparse.Namespace) -> None:
         device=args.device,
         calibrate=args.calibrate,
     )
-    if args.out and (args.out.is_dir() or not os.access(args.out.parent, os.W_OK | os.X_OK)):
-        raise InputError(f"cannot write {args.out}: give a file in a folder that exists")
+    if args.out:
+        files.check_destination(args.out)
 
     result = measure.measure(options)
     if not result.cases:

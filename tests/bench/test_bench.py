@@ -210,3 +210,11 @@ def test_a_harness_that_lacks_a_part_is_named(project, toy, module):
     (toy.folder / f"harness/{module}.py").unlink()
     done = project.cli(*toy.args)
     assert done.returncode == 2 and f"harness/{module}.py" in done.stderr
+
+
+def test_out_is_refused_before_measuring_if_it_is_another_file(project, toy):
+    (project.root / "notes.json").write_text('{"mine": 1}')
+    done = project.cli(*toy.args, "--out", "notes.json")
+    assert (done.returncode, toy.launches()) == (2, [])
+    assert "notes.json exists and is not a benchmark result" in done.stderr
+    assert (project.root / "notes.json").read_text() == '{"mine": 1}'

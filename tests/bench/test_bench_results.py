@@ -148,3 +148,19 @@ def test_the_recorded_runs_are_whole():
         assert not run.failures and all(map(run.values, run.cases))
         stored = json.loads((paths.docs() / "data" / name).read_text("utf-8"))
         assert replace(run, recorded="").to_dict() == stored
+
+
+@pytest.mark.parametrize("content", [b"notes", b"[]", b'{"format": 1}', b"\xff\xd8\xff"])
+def test_a_result_never_replaces_another_kind_of_file(tmp_path, content):
+    (path := tmp_path / "r.json").write_bytes(content)
+    with pytest.raises(fwguide.InputError, match="is not a benchmark result"):
+        files.write(benchmark({"a": [100]}), path)
+    assert path.read_bytes() == content
+
+
+def test_a_result_replaces_an_empty_file_or_an_earlier_result(tmp_path):
+    (path := tmp_path / "r.json").touch()
+    for case in ("a", "b"):
+        files.write(benchmark({case: [100]}), path)
+        assert list(files.read(path).cases) == [case]
+    assert list(tmp_path.iterdir()) == [path]
