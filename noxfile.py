@@ -18,10 +18,12 @@ BIN = ENV / ("Scripts" if os.name == "nt" else "bin")
 EXTRAS = ("all", "dev")
 
 
-def uv(run: Callable[..., object], *args: str) -> None:
+def uv(run: Callable[..., object], *args: str, unset: tuple[str, ...] = ()) -> None:
+    """Run uv, without the environment variables named in `unset`."""
     program = shutil.which("uv")
+    command = [program] if program else [sys.executable, "-m", "uv"]
     # nox would join standard error to standard output, which `--json` needs for itself.
-    run(*([program] if program else [sys.executable, "-m", "uv"]), *args, stderr=None)
+    run(*command, *args, env=dict.fromkeys(unset), stderr=None)
 
 
 def install(session: nox.Session) -> None:
@@ -121,4 +123,6 @@ def pin(session: nox.Session) -> None:
     groups = [f"--group={extra}" for extra in EXTRAS]
     options = ["--universal", "--python-version=3.11", "--no-header", "--annotation-style=line"]
     files = ["pyproject.toml", "--output-file=constraints.txt"]
-    uv(session.run, "pip", "compile", "--quiet", *files, *groups, *options, *session.posargs)
+    arguments = ["pip", "compile", "--quiet", *files, *groups, *options, *session.posargs]
+    # With a backend chosen, uv would pin `torch==X+cpu`, which readers cannot install from PyPI.
+    uv(session.run, *arguments, unset=("UV_TORCH_BACKEND",))

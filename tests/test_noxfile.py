@@ -57,3 +57,13 @@ def test_a_failed_installation_leaves_no_stamp(nox, tmp_path):
     (tmp_path / "constraints.txt").write_text(pins)
     (tmp_path / "offline").unlink()
     assert nox() == (0, ["venv", "pip", "python"])
+
+
+def test_pinning_ignores_the_chosen_build_of_pytorch(tmp_path):
+    shutil.copy(paths.SHIPPED / "noxfile.py", tmp_path)
+    (tmp_path / "uv").write_text('#!/bin/sh\necho "${UV_TORCH_BACKEND-unset}" > backend')
+    (tmp_path / "uv").chmod(0o755)
+    env = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}", "UV_TORCH_BACKEND": "cpu"}
+    command = [sys.executable, "-m", "nox", "-s", "pin"]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | env, check=True)
+    assert (tmp_path / "backend").read_text() == "unset\n"

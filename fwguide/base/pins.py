@@ -13,6 +13,8 @@ from packaging.utils import canonicalize_name
 
 # Which of these is wanted depends on the build of PyTorch, so that is left to choose them.
 ACCELERATOR_LIBRARIES = ("nvidia-", "cuda-", "triton")
+# A version such as `2.9.1+cpu` exists only on PyTorch's own index, which a reader does not use.
+_LOCAL_LABEL = re.compile(r"(==[\w.!]+)\+[\w.]+")
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,8 @@ class Pin:
 
 class Pins:
     def __init__(self, file: Path) -> None:
-        rows = re.findall(r"(?m)^(([\w.-]+)==[^#\n]*)(?:# via (.*))?", file.read_text("utf-8"))
+        text = _LOCAL_LABEL.sub(r"\1", file.read_text("utf-8"))
+        rows = re.findall(r"(?m)^(([\w.-]+)==[^#\n]*)(?:# via (.*))?", text)
         self._pins = [
             Pin(canonicalize_name(name), line.strip(), frozenset(via.split(", ")))
             for line, name, via in rows

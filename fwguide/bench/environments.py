@@ -46,7 +46,8 @@ class Environment:
                     packages |= set(case.packages)
         found = machine.versions(packages, recursive=True)
         names = {name: name for name in found} | {self.package: f"{self.package}[{self.extra}]"}
-        return sorted(f"{names[name]}=={version}" for name, version in found.items())
+        # PyPI has no version with a label such as `+cpu`.
+        return sorted(f"{names[name]}=={v.partition('+')[0]}" for name, v in found.items())
 
     def _stamp(self) -> str:
         return json.dumps([sys.version, str(paths.PACKAGE), self.requirements()])

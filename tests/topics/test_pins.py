@@ -14,6 +14,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from fwguide.base import machine, paths
+from fwguide.base.pins import Pins
 from fwguide.site import downloads
 from fwguide.topics import catalog, installing
 
@@ -97,3 +98,17 @@ def test_advice_on_a_missing_package_has_versions():
     command = installing.command(["flax", "unheard-of"])
     assert f"flax=={version('flax')} jax=={version('jax')} " in command
     assert command.endswith(" unheard-of")
+
+
+def test_a_label_of_pytorchs_own_index_reaches_no_reader(tmp_path, monkeypatch):
+    (file := tmp_path / "constraints.txt").write_text(
+        "torch==2.9.1 ; sys_platform == 'darwin'  # via timm\n"
+        "torch==2.9.1+cpu ; sys_platform != 'darwin'  # via timm\n"
+        "torchvision==0.24.1+cpu  # via timm\n"
+        "timm==1.0\n"
+    )
+    monkeypatch.setattr(installing, "pins", lambda: Pins(file))
+    script = installing.pinned(HEADER.format('["timm"]'))
+    assert "torch==2.9.1 ; sys_platform != 'darwin'" in script and "+cpu" not in script
+    assert "torchvision==0.24.1" in installing.everything(["timm"])
+    assert installing.command(["timm"]) == "pip install timm==1.0 torch==2.9.1"
