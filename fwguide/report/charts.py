@@ -1,10 +1,12 @@
 """Line and bar charts, in the frameworks' colours, with their numbers folded beneath."""
 
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from fwguide.base.errors import InputError
 from fwguide.frameworks import framework_of, label
 from fwguide.report.drawing import Point, canvas
 from fwguide.report.html import Html, table
@@ -23,23 +25,36 @@ def line_chart(
     x: Sequence[float] | Sequence[str] | None = None,
     log: str = "",
 ) -> Html:
-    """One line per run or framework. `x` counts from 1 unless given; `log` is "x", "y" or "xy"."""
-    if not series:
+    """One line per run or framework. `x` counts from 1 unless given; `log` is "x", "y" or "xy".
+
+    Every series starts at the first `x`, and a shorter one ends earlier. A series that has more
+    values than `x` raises InputError.
+    """
+    longest = max(map(len, series.values()), default=0)
+    if not longest:
         return table([title], [])
-    steps = list(x if x is not None else range(1, max(map(len, series.values())) + 1))
+    steps = list(x if x is not None else range(1, longest + 1))
+    for name, values in series.items():
+        if len(values) > len(steps):
+            raise InputError(
+                f"the series {name!r} has {len(values)} values, and `x` has only {len(steps)}"
+            )
+    steps = steps[:longest]
+    drawn = {name: values for name, values in series.items() if len(values)}
     with canvas(3.2) as drawing:
         axes, seen = drawing.axes, list[str]()
-        for i, (name, values) in enumerate(series.items()):
+        for i, (name, values) in enumerate(drawn.items()):
             dashes, stroke = _DASHES[seen.count(colour(name)) % len(_DASHES)]
             seen.append(colour(name))
             marker, sign = MARKERS[i % len(MARKERS)] if len(steps) <= 25 else ("", "")
             # Each line is thinner than the one before, so that equal lines all stay visible.
             width = 1.2 + 1.4 * 0.4**i
             style = {"color": seen[-1], "lw": width, "ms": 2.6 * width}
-            lines = axes.plot(steps, values, dashes + marker, **style)  # type: ignore[arg-type]
+            reached = steps[: len(values)]
+            lines = axes.plot(reached, values, dashes + marker, **style)  # type: ignore[arg-type]
             drawing.add(label(name), seen[-1], *lines, sign=sign.join(stroke))
             for step, across, value in zip(
-                steps, np.asarray(lines[0].get_xdata(False)), values, strict=True
+                reached, np.asarray(lines[0].get_xdata(False)), values, strict=True
             ):
                 place = step if isinstance(step, str) else f"{x_label} {step:,g}"
                 drawing.points.append(Point(label(name), place, value, (across, value)))
@@ -54,8 +69,9 @@ def line_chart(
             axis.set_major_formatter(lambda value, _: number(value))
             axis.set_minor_formatter("")
         axes.grid(axis="y")
-        ends = [f"{label(n)} from {number(v[0])} to {number(v[-1])}" for n, v in series.items()]
-        numbers = table([x_label, *map(label, series)], zip(steps, *series.values(), strict=True))
+        ends = [f"{label(n)} from {number(v[0])} to {number(v[-1])}" for n, v in drawn.items()]
+        rows = zip_longest(steps, *series.values(), fillvalue="")
+        numbers = table([x_label, *map(label, series)], rows)
         return drawing.figure(
             title, y_label, f"{y_label} against {x_label}: {listed(ends)}.", numbers
         )
