@@ -4,7 +4,7 @@ from jupyter_client import KernelManager
 
 from fwguide.site.hosting import Hosting
 
-# The cells' kernel listens on loopback, and warns on every page unless that is encrypted.
+# On Windows the cells' kernel listens on loopback, and warns unless that is encrypted.
 KernelManager.transport_encryption.default_value = "auto"
 
 project = "fwguide"

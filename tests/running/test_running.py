@@ -282,3 +282,40 @@ def test_a_process_whose_environment_macos_will_not_show_is_passed_over(monkeypa
     monkeypatch.setattr(psutil, "process_iter", lambda: [SimpleNamespace(environ=refuse), ours])
     process.end_tagged("TAG", "x")
     assert killed == ["ours"]
+
+
+def test_a_run_that_meets_a_port_clash_is_repeated(project):
+    attempts = project.root / "attempts"
+    code = f"""
+        import socket
+        with open({str(attempts)!r}, "a") as log:
+            first_attempt = log.tell() == 0
+            log.write("1")
+        rival = socket.create_server(("127.0.0.1", 0))
+        port = rival.getsockname()[1] if first_attempt else 0
+        socket.create_server(("127.0.0.1", port)).close()
+        print("served")
+    """
+    project.topic("t", jax=code)
+    (run,) = fwguide.load("t").runs
+    assert (run.status, run.output(), attempts.read_text()) == ("passed", "served\n", "11")
+
+
+@pytest.mark.parametrize(("error", "count"), [("Address already in use", 3), ("other", 1)])
+def test_a_run_that_keeps_failing_is_reported(project, error, count):
+    attempts = project.root / "attempts"
+    code = f"print(1, file=open({str(attempts)!r}, 'a'), flush=True); raise OSError({error!r})"
+    project.topic("t", jax=code)
+    done = project.cli("run")
+    assert (done.returncode, len(attempts.read_text().split())) == (1, count)
+    assert f"raised OSError: {error}" in done.stderr
+
+
+def test_the_cache_keeps_the_last_three_versions_of_a_run(project):
+    for version in range(5):
+        project.topic("t", jax=f"x = {version}")
+        project.ran("run")
+    assert len(list((project.root / "cache/runs").glob("*/record.json"))) == 3
+    assert len(list((project.root / "cache/runs").glob("*.lock"))) == 3
+    project.topic("t", jax="x = 2")
+    assert project.ran("run") == []

@@ -1,6 +1,5 @@
 """The writers' server, on a small site."""
 
-import socket
 import sys
 from contextlib import suppress
 from urllib.request import ProxyHandler, build_opener
@@ -16,16 +15,16 @@ def test_saving_a_page_or_a_script_rebuilds_the_served_site(project):
     (docs / "conf.py").write_text("extensions = ['myst_parser', 'fwguide.sphinxext']")
     (docs / "index.md").write_text("# First\n```{compare} t\n```\n")
     project.topic("t", jax="print(111)")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
 
     def page():
-        with suppress(OSError), build_opener(ProxyHandler({})).open(address) as answer:
-            return answer.read().decode()
+        for link in server.net_connections():
+            if link.status == psutil.CONN_LISTEN:
+                address = f"http://127.0.0.1:{link.laddr.port}/index.html"
+                with suppress(OSError), build_opener(ProxyHandler({})).open(address) as answer:
+                    return answer.read().decode()
         return ""
 
-    address = f"http://127.0.0.1:{port}/index.html"
-    server = psutil.Popen([sys.executable, paths.SHIPPED / "docs/live.py", f"--port={port}"])
+    server = psutil.Popen([sys.executable, paths.SHIPPED / "docs/live.py", "--port=0"])
     try:
         eventually(lambda: "111" in page())
         assert "livereload.js" in page()

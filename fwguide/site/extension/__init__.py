@@ -9,7 +9,7 @@ from sphinx.application import Sphinx
 
 from fwguide.report.html import inline
 from fwguide.site import notices, snapshot
-from fwguide.site.extension import discovery, search
+from fwguide.site.extension import discovery, kernels, search
 from fwguide.site.extension.directives import Agreement, Compare, Traps
 from fwguide.site.extension.listings import raw
 
@@ -61,6 +61,7 @@ def _add_charts(
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
+    kernels.avoid_ports()
     app.add_directive("compare", Compare)
     app.add_directive("agreement", Agreement)
     app.add_directive("traps", Traps)
