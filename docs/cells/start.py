@@ -68,7 +68,8 @@ class Build:
                 elif is_run and item["status"] != "passed":
                     found["not run"].append([name, item["reason"]])
                 elif is_run and item["recorded"]:
-                    found["recorded"].append([name, item["recorded"]])
+                    caveats = [f"with {kind}: {text}" for kind, text in item["caveats"].items()]
+                    found["recorded"].append([name, "; ".join([item["recorded"], *caveats])])
         for run in self.info["benchmarks"]:
             if not run["recorded"]:
                 found["failed"] += [[f"timing `{k}`", why] for k, why in run["failures"].items()]
@@ -80,13 +81,13 @@ class Build:
         return (
             f"Of this build's runs and checks, {counts['failed']} failed and {counts['changed']} "
             f"changed. Of the runs, {counts['not run']} could not start, and {counts['recorded']} "
-            "are shown from a recording."
+            "are shown as saved results."
         )
 
     def exceptions(self) -> Iterator[Html]:
         for kind, rows in self._exceptions().items():
             if rows:
-                why = "Recorded on" if kind == "recorded" else "Reason"
+                why = "Saved on" if kind == "recorded" else "Reason"
                 yield fwguide.table(["What", why], rows, kind.capitalize())
 
     def versions(self) -> Html:

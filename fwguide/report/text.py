@@ -57,6 +57,7 @@ def topic_lines(topic: TopicResult, only_exceptions: bool = False) -> list[str]:
         elif not only_exceptions:
             when = f"recorded {run.recorded}" if run.recorded else f"{run.seconds:.1f} s"
             lines.append(f"  {run.name} ({when})")
+            lines += [f"  {run.name}: {sentence}" for sentence in run.caveat_sentences]
             lines += [f"    {line}".expandtabs() for line in run.output().splitlines()]
         lines += [f"  {run.name}: {warning}" for warning in run.deprecations]
     checks = [c for c in topic.checks if c.status != "passed" or not only_exceptions]

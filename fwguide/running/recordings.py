@@ -79,30 +79,26 @@ def _changes(saved: Origin, current: Origin) -> list[str]:
     return changed
 
 
-def _caveats(saved: _SavedResult, current: Origin) -> list[str]:
-    """A sentence for each way in which this build differs from the one that saved the result."""
-    origin, sentences = saved.origin, []
+def _caveats(saved: _SavedResult, current: Origin) -> dict[str, str]:
+    """The differences from this build that leave a saved result worth showing, with a note."""
+    origin, caveats = saved.origin, {}
     if origin.parts.keys() != current.parts.keys():
-        sentences.append(
-            "It was saved by an earlier version of fwguide, "
-            "so only its script and its command are known to be unchanged."
+        caveats["an earlier version of fwguide"] = (
+            "only its script and its command are known to be unchanged"
         )
     if origin.data_name and origin.data_name != current.data_name:
-        sentences.append(
-            f"It used the data set `{origin.data_name}`, and this build uses `{current.data_name}`."
-        )
+        caveats["another data set"] = f"`{origin.data_name}`"
     if others := installing.other_versions(origin.libraries):
         direct_first = sorted(others, key=lambda name: name not in saved.versions)
         named = [
-            f"{name} {origin.libraries[name]} (now {others[name]})"
+            f"{name} {origin.libraries[name]} (this build has {others[name]})"
             for name in direct_first[:_LIBRARIES_NAMED]
         ]
         rest = f" and {len(others) - len(named)} more" if len(others) > len(named) else ""
-        sentences.append(f"It was saved with other library versions: {', '.join(named)}{rest}.")
-    if variables := dict(origin.variables.items() ^ current.variables.items()):
-        names = ", ".join(f"`{name}`" for name in sorted(variables))
-        sentences.append(f"These environment variables were set differently: {names}.")
-    return sentences
+        caveats["other library versions"] = ", ".join(named) + rest
+    if variables := {name for name, _ in origin.variables.items() ^ current.variables.items()}:
+        caveats["other environment variables"] = ", ".join(f"`{v}`" for v in sorted(variables))
+    return caveats
 
 
 def _path(topic: str) -> Path:

@@ -41,7 +41,8 @@ class Run:
     data: dict[str, Any] = field(default_factory=dict)
     seconds: float = 0
     recorded: str = ""  # the date and processor, if this is a saved result
-    caveats: list[str] = field(default_factory=list)  # how a saved result's build differed
+    # What a saved result was made with, such as "other library versions", and the details.
+    caveats: dict[str, str] = field(default_factory=dict)
     origin: Origin | None = None  # only for a run that needs --full
 
     @property
@@ -51,6 +52,11 @@ class Run:
     @property
     def variant(self) -> str:
         return self.name.partition(":")[2]
+
+    @property
+    def caveat_sentences(self) -> list[str]:
+        """How the build that saved this result differed from this one, for readers."""
+        return [f"It was saved with {kind}: {details}." for kind, details in self.caveats.items()]
 
     def lines(self, *without: str) -> int:
         """Lines of code, without imports, comments, settings and the named regions."""

@@ -1,41 +1,56 @@
-"""What a page says above all else when something that it reads has failed or was left out."""
+"""What a page says first when something that it reads failed, was left out or may be outdated."""
+
+from collections import defaultdict
 
 from fwguide.bench.files import Benchmark
 from fwguide.report.text import listed
 from fwguide.running.results import LEFT_OUT, TopicResult
 from fwguide.site.snapshot import BENCHMARKS, BUILD
 
-Gaps = dict[str, dict[str, list[str]]]  # by name in the snapshot: what `failed`, what is `left`
+# By name in the snapshot: each notice, and the names that take the place of its `{}`.
+Gaps = dict[str, dict[str, list[str]]]
+
+_FAILED = "Failed in this build: {}. What this page says on that evidence is unconfirmed."
+_LEFT_OUT = "Not run, because `--only` left it out of this build: {}."
 
 
 def gaps(results: list[TopicResult], timings: list[Benchmark]) -> Gaps:
-    found: Gaps = {}
-    for topic in results:
-        failed = [f"{topic.name}/{run.name}" for run in topic.runs if run.status == "failed"]
-        if any(check.status == "failed" for check in topic.checks):
-            failed.append(topic.name)
-        left = [topic.name] * any(run.reason == LEFT_OUT for run in topic.runs)
-        found[topic.name] = {"failed": failed + topic.blocked_by, "left": left}
-    own = [run for run in timings if not run.recorded]
-    found[BENCHMARKS] = {
-        "failed": [f"bench {case}" for run in own for case in run.failures],
-        "left": ["bench"] * any(LEFT_OUT in run.not_run.values() for run in own),
+    by_name = {topic.name: _topic_gaps(topic) for topic in results}
+    measured = [run for run in timings if not run.recorded]
+    left_out = any(LEFT_OUT in run.not_run.values() for run in measured)
+    by_name[BENCHMARKS] = {
+        _FAILED: [f"bench {case}" for run in measured for case in run.failures],
+        _LEFT_OUT: ["bench"] if left_out else [],
     }
-    found[BUILD] = {
-        kind: [name for gap in found.values() for name in gap[kind]] for kind in ("failed", "left")
+    by_name[BUILD] = {
+        notice: [name for gap in by_name.values() for name in gap[notice]]
+        for notice in (_FAILED, _LEFT_OUT)
     }
-    return found
+    return by_name
+
+
+def _topic_gaps(topic: TopicResult) -> dict[str, list[str]]:
+    failed = [f"{topic.name}/{run.name}" for run in topic.runs if run.status == "failed"]
+    if any(check.status == "failed" for check in topic.checks):
+        failed.append(topic.name)
+    left_out = any(run.reason == LEFT_OUT for run in topic.runs)
+    notices = {_FAILED: failed + topic.blocked_by, _LEFT_OUT: [topic.name] if left_out else []}
+    for run in topic.runs:
+        for kind in run.caveats:
+            notice = f"These results were saved with {kind}, and this build did not run them: {{}}."
+            notices.setdefault(notice, []).append(f"{topic.name}/{run.name}")
+    return notices
 
 
 def sentences(gaps: Gaps, read: set[str]) -> list[str]:
     """The notices of a page that read these parts of the snapshot."""
+    names: dict[str, set[str]] = defaultdict(set)
+    for part in sorted(read & gaps.keys()):
+        for notice, items in gaps[part].items():
+            names[notice].update(items)
+    return [notice.format(_shortened(items)) for notice, items in names.items() if items]
 
-    def named(kind: str) -> str:
-        names = sorted({f"`{item}`" for name in read & gaps.keys() for item in gaps[name][kind]})
-        return listed(names if len(names) < 7 else [*names[:5], f"{len(names) - 5} more"])
 
-    words = {
-        "failed": "Failed in this build: {}. What this page says on that evidence is unconfirmed.",
-        "left": "Not run, because `--only` left it out of this build: {}.",
-    }
-    return [text.format(names) for kind, text in words.items() if (names := named(kind))]
+def _shortened(items: set[str]) -> str:
+    names = sorted(f"`{item}`" for item in items)
+    return listed(names if len(names) < 7 else [*names[:5], f"{len(names) - 5} more"])

@@ -14,7 +14,7 @@ from conftest import only, serving
 from fwguide.base import paths
 from fwguide.bench.measure import measure
 from fwguide.bench.workload import for_site
-from fwguide.running import schedule
+from fwguide.running import schedule, scratch
 from fwguide.topics import catalog, script_text
 
 FOLDER = paths.examples() / "llm"
@@ -230,3 +230,17 @@ def test_the_benchmark_times_every_task(tmp_path, monkeypatch):
         f"flax/{t}" for t in ("decode", "eager", "first", "train")
     }
     assert result.settings["parameters"] == 49152 * 576 + 3_540_096 + 576
+
+
+@pytest.mark.parametrize(("gpu", "device"), [(False, "cpu"), (True, "mps")])
+def test_on_apple_silicon_the_scripts_take_the_gpu_only_when_the_run_may(gpu, device):
+    code = (
+        "import peft, torch\n"
+        "torch.accelerator.current_accelerator = lambda *_, **__: torch.device('mps')\n"
+        "import pytorch_llm, pytorch_transformers_llm\n"
+        "print(pytorch_llm.DEVICE, pytorch_transformers_llm.DEVICE)"
+    )
+    with scratch.fresh({}, timed=False, gpu=gpu) as place:
+        command = [sys.executable, "-B", "-c", code]
+        printed = subprocess.check_output(command, cwd=FOLDER, env=place.env, text=True)
+    assert printed.split() == [device, device]

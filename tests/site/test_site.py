@@ -1,8 +1,10 @@
 """Small sites of a test's own, built with the real configuration."""
 
 import json
+import os
 import re
 import shutil
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -222,3 +224,31 @@ def test_a_bad_address_is_refused_before_anything_runs(site, option):
     done = site(option)
     assert done.returncode == 2 and done.stderr.count("\n") == 1
     assert f"{option.partition('=')[0]} must be" in done.stderr
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no socket files")
+def test_page_kernels_use_no_port(project, site):
+    code = (
+        "import ipykernel\n"
+        "connection = ipykernel.get_connection_info(unpack=True)\n"
+        "transport, sockets = connection['transport'], connection['ip']"
+    )
+    page = NOTEBOOK.format(code, "Over {eval}`transport` at {eval}`sockets`.")
+    done = site(one=page, two=page)
+    assert done.returncode == 0, done.stderr
+    sockets = [re.search(r"Over ipc at (\S+kernel)", text(project, p))[1] for p in ("one", "two")]
+    assert sockets[0] != sockets[1]
+    assert not any(Path(path).parent.exists() for path in sockets)
+
+
+def test_a_page_says_that_a_saved_result_is_from_other_library_versions(project, site):
+    folder = project.topic("t", "full = true", {"jax": ["numpy"]}, jax="print('hi')")
+    project.ran("run", "--record")
+    saved = folder / "recorded.json"
+    saved.write_text(saved.read_text().replace(version("numpy"), "0.1"))
+    done = site(cell=NOTEBOOK.format("topic = fwguide.load('t')", ""))
+    assert done.returncode == 0, done.stderr
+    details = f"other library versions: numpy 0.1 (this build has {version('numpy')})."
+    assert details in text(project, "page")
+    notice = "saved with other library versions, and this build did not run them: t/jax."
+    assert notice in text(project, "page") and notice in text(project, "cell")

@@ -40,7 +40,7 @@ def checks(topic: TopicResult, verdicts: list[Verdict], runs: list[Run]) -> node
             lines.append(f'<p class="{state}"><strong>{title}:</strong> {found}.</p>')
     checked = {name for verdict in verdicts for name in verdict.runs}
     used = [run for run in topic.runs if run.name in checked or run in runs]
-    # A recording may be from other versions than the runs beside it.
+    # A saved result may be from other versions than the runs beside it.
     versions = dict.fromkeys(f"{name} {v}" for run in used for name, v in run.versions.items())
     if versions and verdicts:
         lines.append(f'<p class="fw-versions">Ran on {escape(", ".join(versions))}.</p>')
@@ -130,7 +130,11 @@ class Comparison:
         shown += [self._heading(first, whole, code), _block(code, "python", "fw-code")]
         for run in runs:
             if run.recorded:
-                what = f"{label(run.name)} was recorded on {run.recorded}. It runs with `--full`."
+                saved = (
+                    f"{label(run.name)}: saved result from {run.recorded}. "
+                    "This build did not run it, because it runs only with `--full`."
+                )
+                what = " ".join([saved, *run.caveat_sentences])
                 shown.append(raw(f'<p class="fw-recorded">{html.inline(what)}</p>'))
             output = run.output(self.region if self.output == "region" else "")
             if run.status != "passed":
