@@ -1,5 +1,6 @@
 """What a run's result depends on. A cached result and a saved result both take it from here."""
 
+import glob
 import os
 import re
 from collections.abc import Iterable
@@ -115,9 +116,11 @@ def _texts(folder: Path, patterns: Iterable[str]) -> dict[str, str]:
     """The matching files' texts by name. Reading them as text hides Windows' line endings."""
     texts: dict[str, str] = {}
     for pattern in patterns:
-        names = [path.relative_to(folder) for path in folder.glob(pattern)]
-        names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
+        # Plain strings, since this runs for every job and `Path` costs more than the reading.
+        names = glob.glob(pattern, root_dir=folder, recursive=True)
         if not names:  # code that has moved away must not give a constant key
             raise FileNotFoundError(f"there is no code at {folder / pattern}")
-        texts |= {name.as_posix(): (folder / name).read_text("utf-8-sig") for name in names}
+        for name in names:
+            with open(os.path.join(folder, name), encoding="utf-8-sig") as file:
+                texts[name.replace(os.sep, "/")] = file.read()
     return texts
