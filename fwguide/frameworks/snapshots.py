@@ -2,11 +2,12 @@
 
 import random
 import sys
+import weakref
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, partial
-from types import MemberDescriptorType, SimpleNamespace
+from types import MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 # The objects of these packages are machinery, such as loggers, queues, graphs and compilers.
 MACHINERY = sys.stdlib_module_names | {"jax", "jaxlib", "numpy", "tensorflow", "torch"}
 CONTAINERS = (OrderedDict, dict, list, deque, set)
+IGNORED = {str, int, float, bool, *weakref.ProxyTypes}
 LARGEST_ARRAY = 2**24  # bytes; a larger NumPy array is taken to be a weight, and is not copied
 _UNSET = object()
 
@@ -40,7 +42,7 @@ class Snapshot:
         waiting = list(roots)
         while waiting:
             value = waiting.pop()
-            if type(value) not in (str, int, float, bool) and id(value) not in reached:
+            if type(value) not in IGNORED and id(value) not in reached:
                 reached[id(value)] = value
                 waiting += self._save_items(value)
                 waiting += self._save_attributes(value)
@@ -75,7 +77,8 @@ class Snapshot:
         """Remember an object's class and slots, and return the slots' values and its `__dict__`."""
         kind = type(value)
         is_machinery = str(kind.__module__).partition(".")[0] in MACHINERY
-        if isinstance(value, type) or (is_machinery and not isinstance(value, self._state_types)):
+        is_code = isinstance(value, type | ModuleType)
+        if is_code or (is_machinery and not isinstance(value, self._state_types)):
             return []
         slots = {slot: _read_slot(slot, value) for slot in _slots(kind)}
         self.undo.append(partial(_restore_attributes, value, kind, slots))

@@ -114,7 +114,8 @@ class CallLog:
 
     def _is_listening(self) -> bool:
         is_our_thread = threading.get_ident() == self._thread
-        return is_our_thread and self._pauses == 0 and self._failure is None
+        has_ended = bool(self.calls) and not self._running
+        return is_our_thread and self._pauses == 0 and self._failure is None and not has_ended
 
     @contextmanager
     def _deferring_failure(self) -> Iterator[None]:

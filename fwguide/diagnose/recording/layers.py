@@ -46,7 +46,11 @@ class LayerReader:
         def copied(weights: Any) -> dict[str, Any]:
             return {name: copies[id(value)] for name, value in weights.items()}
 
-        description = replace(facts.description, weights=copied(facts.description.weights))
+        description = replace(
+            facts.description,
+            weights=copied(facts.description.weights),
+            sources=[copies.get(id(value)) for value in facts.description.sources],
+        )
         self._remembered[id(layer)] = replace(
             facts, description=description, weights=copied(facts.weights)
         )

@@ -17,9 +17,11 @@ from fwguide.frameworks.trees import with_tensors
 
 
 def trace(model: Any, args: Any, kwargs: Any, watcher: Watcher) -> None:
-    """Record one eager call. JAX's arrays never change, so a snapshot need not copy them."""
+    """Record one eager call."""
     if not callable(model):
         raise InputError(f"a {type(model).__name__} has no `__call__`, so it cannot be recorded")
+    if any(isinstance(value, jax.ShapeDtypeStruct) for value in jax.tree.leaves(nnx.state(model))):
+        raise InputError("the model has only the shapes of its weights: load the weights first")
     args, kwargs = with_tensors((args, kwargs), jax.numpy.asarray)
     layers = [(keys, node) for keys, node in nnx.iter_graph(model) if isinstance(node, nnx.Module)]
     paths = {id(layer): ".".join(map(str, keys)) for keys, layer in layers}
@@ -38,11 +40,20 @@ def trace(model: Any, args: Any, kwargs: Any, watcher: Watcher) -> None:
 
     plain_calls = {type(layer): type(layer).__call__ for _, layer in layers if callable(layer)}
     with ExitStack() as undo:
-        undo.enter_context(Snapshot([model, args, kwargs]))
+        undo.enter_context(_snapshot(model, args, kwargs))
         undo.enter_context(jax.default_matmul_precision("highest"))
         for kind, plain_call in plain_calls.items():
             undo.enter_context(patch.object(kind, "__call__", watched(kind, plain_call)))
         watcher.watch("", model, (args, kwargs), partial(model, *args, **kwargs))
+
+
+def _snapshot(*roots: Any) -> Snapshot:
+    """Take a snapshot. JAX's arrays never change, so only a `Ref` needs its contents kept."""
+    snapshot = Snapshot(roots)
+    for value in snapshot.objects:
+        if isinstance(value, jax.Ref):
+            snapshot.undo.append(partial(jax.ref.set, value, ..., value[...]))
+    return snapshot
 
 
 def array(value: Any) -> tuple[Array, str] | None:

@@ -80,6 +80,9 @@ def to_numpy(value: Any) -> Any:
     tensor = ops.convert_to_tensor(value, sparse=False)
     if BACKEND == "jax" and jax.dtypes.issubdtype(tensor.dtype, jax.dtypes.prng_key):
         return None
+    if BACKEND == "torch":  # Keras's own conversion copies, and causes a warning from NumPy
+        converted = pytorch_tracing.array(tensor)
+        return None if converted is None else converted[0]
     if BACKEND != "tensorflow":
         return np.asarray(ops.convert_to_numpy(tensor))
     tensor = tf.convert_to_tensor(tensor)

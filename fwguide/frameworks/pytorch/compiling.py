@@ -10,7 +10,12 @@ from typing import Any
 import torch
 from torch import nn
 
-MODULE_WRAPPER = type(torch.compile(nn.Identity(), backend="eager"))
+
+class _Sample(nn.Identity):  # type: ignore[misc]
+    """A class that no model uses: with compiling disabled, a module is its own wrapper."""
+
+
+MODULE_WRAPPER = type(torch.compile(_Sample(), backend="eager"))
 FUNCTION_WRAPPER = torch.compile(lambda: None, backend="eager").__code__
 
 

@@ -40,8 +40,16 @@ def is_opaque(layer: Any) -> bool:
     return isinstance(layer, nn.MultiheadAttention)
 
 
+def has_weight_from_hook(layer: Any) -> bool:
+    """Say whether a hook computes the weight before each call, as in pruning and `weight_norm`."""
+    return isinstance(vars(layer).get("weight"), torch.Tensor)
+
+
 def describe(layer: Any) -> Description:
     """Describe a standard module. Any other module has an empty description."""
+    if has_weight_from_hook(layer) and (description := _describe(layer)).role:
+        stored = direct_weights(layer)
+        return replace(description, sources=[stored[n] for n in stored if n.startswith("weight_")])
     if not parametrize.is_parametrized(layer):
         return _describe(layer)
     # Reading such a weight computes it, and spectral normalisation then updates its estimates.

@@ -26,7 +26,7 @@ def full_precision() -> Iterator[None]:
             unchanged = dict.fromkeys(["enabled", "benchmark", "benchmark_limit", "deterministic"])
             undo.enter_context(
                 cudnn.flags(
-                    **unchanged, allow_tf32=False, fp32_precision=None, depthwise_kernel=None
+                    **unchanged, allow_tf32=False, fp32_precision="ieee", depthwise_kernel=None
                 )
             )
         # A switch that was never set follows a more general one. Those come first here, so that

@@ -27,6 +27,8 @@ class TensorSnapshot(Snapshot):
         super().__init__(roots, (nn.Module, torch.Tensor))
         self._uncopied: dict[int, Any] = {}  # storages, by address
         tensors = [value for value in self.objects if isinstance(value, torch.Tensor)]
+        self._trainable = [one for one in tensors if one.requires_grad and one.is_leaf]
+        self.undo += [partial(_restore_gradient, one, one.grad) for one in self._trainable]
         for tensor in tensors:
             if nn.parameter.is_lazy(tensor):
                 self.undo.append(partial(setattr, tensor, "data", tensor.data))
@@ -38,7 +40,8 @@ class TensorSnapshot(Snapshot):
                 self._copy(tensor)
         for value in self.objects:
             if isinstance(value, torch.jit.ScriptModule):
-                self._save_scripted(value)
+                for module in value.modules():
+                    self._save_scripted(module)
             elif isinstance(value, torch.Generator):
                 self.undo.append(partial(value.set_state, value.get_state()))
         self.undo.append(partial(torch.set_rng_state, torch.get_rng_state()))
@@ -54,15 +57,17 @@ class TensorSnapshot(Snapshot):
 
     def _copy_what_is_written(self, function: Any, args: Any, kwargs: dict[str, Any]) -> None:
         name = getattr(function, "__name__", "").partition(".")[0]  # `add_.Tensor` is `add_`
-        written = [kwargs.get("out")]
-        if kwargs.get("max_norm") is not None:  # an embedding rescales the rows that it looks up
-            written.append(args)
-        elif (
-            (name.endswith("_") and not name.endswith("__"))
-            or name in ASSIGNMENTS
-            or kwargs.get("inplace")
-        ):
-            written.append(args[0] if args else kwargs)
+        if name == "backward":
+            self._copy_gradients()
+        is_in_place = (name.endswith("_") and not name.endswith("__")) or name in ASSIGNMENTS
+        if "out" in kwargs:
+            written = kwargs["out"]
+        elif kwargs.get("max_norm") is not None:  # an embedding rescales the rows that it looks up
+            written = args
+        elif is_in_place or kwargs.get("inplace"):
+            written = args[0] if args else kwargs
+        else:
+            return
         for _, value in leaves(written):
             if isinstance(value, torch.Tensor):
                 self._copy(value)
@@ -72,6 +77,12 @@ class TensorSnapshot(Snapshot):
         storage = self._uncopied.pop(_address(tensor), None)
         if storage is not None:
             self.undo.append(partial(_restore_storage, storage, storage.clone()))
+
+    def _copy_gradients(self) -> None:
+        """Let a backward pass add to copies of the gradients, so that the originals are kept."""
+        for tensor in self._trainable:
+            if tensor.grad is not None:
+                tensor.grad = tensor.grad.clone()
 
     def _save_scripted(self, module: Any) -> None:
         """Copy a TorchScript module's tensors, because its operations cannot be seen."""
@@ -107,14 +118,21 @@ def _address(tensor: Any) -> int:
 
 def _restore_view(tensor: Any, view: Any, requires_grad: bool) -> None:
     """Undo `tensor.data = ...`, `tensor.unsqueeze_(0)` and the like."""
-    if not tensor.is_nested and (_address(tensor), tensor.shape, tensor.stride()) != (
-        _address(view),
-        view.shape,
-        view.stride(),
-    ):
+    if not tensor.is_nested and _geometry(tensor) != _geometry(view):
         tensor.data = view
     if tensor.requires_grad != requires_grad:
+        if not tensor.is_leaf:  # something that has a gradient was written to it
+            tensor.detach_()
         tensor.requires_grad_(requires_grad)
+
+
+def _geometry(tensor: Any) -> tuple[Any, ...]:
+    return _address(tensor), tensor.storage_offset(), tensor.shape, tensor.stride()
+
+
+def _restore_gradient(tensor: Any, gradient: Any) -> None:
+    if tensor.grad is not gradient:
+        tensor.grad = gradient
 
 
 def _restore_storage(storage: Any, copy: Any) -> None:

@@ -17,7 +17,7 @@ from torch.nn.utils.parametrize import ParametrizationList
 
 from fwguide.base.errors import InputError
 from fwguide.frameworks.pytorch import compiling
-from fwguide.frameworks.pytorch.describing import sublayers
+from fwguide.frameworks.pytorch.describing import has_weight_from_hook, sublayers
 from fwguide.frameworks.pytorch.precision import full_precision
 from fwguide.frameworks.pytorch.snapshots import BeforeEachOperation, TensorSnapshot
 from fwguide.frameworks.tracing import Array, Watcher
@@ -31,30 +31,41 @@ def trace(model: Any, args: Any, kwargs: Any, watcher: Watcher) -> None:
         raise InputError("the model is on the `meta` device, so it has no weights: load them first")
     device = next((device for device in devices if device.type != "meta"), None)
     args, kwargs = with_tensors((args, kwargs), partial(torch.as_tensor, device=device))
+    with TensorSnapshot([model, args, kwargs]) as snapshot, full_precision():
+        try:
+            with torch.no_grad():
+                _trace(model, args, kwargs, watcher, snapshot)
+        except RuntimeError as error:
+            if "does not require grad" not in str(error):
+                raise
+            # The forward pass itself takes a gradient, as a model of physical forces does.
+            snapshot.restore()
+            _trace(model, args, kwargs, watcher, snapshot)
+
+
+def _trace(model: Any, args: Any, kwargs: Any, watcher: Watcher, snapshot: TensorSnapshot) -> None:
+    run = partial(model, *args, **kwargs)
     is_compiled = False
 
     def look_for_compiled_code(*operation: Any) -> None:
         nonlocal is_compiled
         is_compiled = is_compiled or compiling.is_inside_compiled_code()
 
-    with TensorSnapshot([model, args, kwargs]) as snapshot, torch.no_grad(), full_precision():
-        run = partial(model, *args, **kwargs)
-        with (
-            torch.compiler.set_stance("force_eager"),
-            _watching(model, watcher),
-            snapshot.guard(),
-            BeforeEachOperation(look_for_compiled_code),
-        ):
-            watcher.watch("", compiling.unwrapped(model), (args, kwargs), run)
-        if is_compiled:
-            snapshot.restore()
-            try:
-                result = run()
-            except Exception as error:
-                raise InputError(
-                    f"the model runs eagerly, but fails when it is compiled: {error}"
-                ) from error
-            watcher.keep_compiled(result)
+    with (
+        torch.compiler.set_stance("force_eager"),
+        _watching(model, watcher),
+        snapshot.guard(),
+        BeforeEachOperation(look_for_compiled_code),
+    ):
+        watcher.watch("", compiling.unwrapped(model), (args, kwargs), run)
+    if is_compiled:
+        snapshot.restore()
+        try:
+            result = run()
+        except Exception as error:
+            message = f"the model runs eagerly, but fails when it is compiled: {error}"
+            raise InputError(message) from error
+        watcher.keep_compiled(result)
 
 
 @contextmanager
@@ -62,17 +73,23 @@ def _watching(model: Any, watcher: Watcher) -> Iterator[None]:
     """Report every module's call to the watcher."""
     plain_call = nn.Module.__call__
     paths = _paths(compiling.unwrapped(model))
+    behind_wrappers: list[Any] = []
 
     def watched_call(layer: Any, /, *args: Any, **kwargs: Any) -> Any:
         run = partial(plain_call, layer, *args, **kwargs)
-        if isinstance(layer, compiling.MODULE_WRAPPER):
+        if any(layer is one for one in behind_wrappers):
             return run()
         if isinstance(layer, ParametrizationList):  # it computes a weight, not an activation
             with watcher.paused():
                 return run()
-        # A module that is made during the call, or is kept in a plain list, has no name.
-        path = paths.get(id(layer), f"{watcher.path}.{type(layer).__name__}".lstrip("."))
-        return watcher.watch(path, layer, (args, kwargs), run)
+        with ExitStack() as undo:
+            # A compiled module's wrapper is reported in its place, as it may bypass this function.
+            if (original := compiling.unwrapped(layer)) is not layer:
+                behind_wrappers.append(original)
+                undo.callback(behind_wrappers.pop)
+            # A module that is made during the call, or is kept in a plain list, has no name.
+            unnamed = f"{watcher.path}.{type(original).__name__}".lstrip(".")
+            return watcher.watch(paths.get(id(original), unnamed), original, (args, kwargs), run)
 
     def keep_new_weights(layer: Any, args: Any) -> None:
         watcher.keep_weights(layer)
@@ -84,7 +101,8 @@ def _watching(model: Any, watcher: Watcher) -> Iterator[None]:
         undo.callback(attention.set_fastpath_enabled, attention.get_fastpath_enabled())
         attention.set_fastpath_enabled(False)
         for layer in model.modules():
-            if isinstance(layer, LazyModuleMixin):  # its own hook runs first, and makes the weights
+            # Such a layer's own hook runs before ours, and makes the weights.
+            if isinstance(layer, LazyModuleMixin) or has_weight_from_hook(layer):
                 undo.enter_context(layer.register_forward_pre_hook(keep_new_weights))
         yield
 

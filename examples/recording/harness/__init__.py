@@ -1,0 +1,1 @@
+"""Try `fwguide.record` on models from other libraries."""
