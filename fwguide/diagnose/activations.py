@@ -36,7 +36,7 @@ class Weight:
     energy: int  # the sum of squares of every row
     projection: int | None  # every row's dot product with one fixed vector of signs
     total: float | None  # the sum of its elements, or None if that is not finite
-    negatives: int | None  # how many of its elements are below zero
+    negatives: int | None  # how many of its elements have a minus sign, which rounding never changes
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ def summarise(array: Array, small: int, keep: Callable[[Array], int]) -> Weight:
             energy[start : start + step] = np.einsum("ij,ij->i", block, block)
             projection[start : start + step] = block @ signs
             total += float(block.sum())
-            negatives += int(np.count_nonzero(block < 0))
+            negatives += int(np.count_nonzero(np.signbit(block)))
     arrays = keep(rows), keep(columns), keep(energy), keep(projection)
     return Weight(list(array.shape), *arrays, total if math.isfinite(total) else None, negatives)
 
@@ -141,7 +141,7 @@ def summarise(array: Array, small: int, keep: Callable[[Array], int]) -> Weight:
 def _signs(length: int) -> Array:
     """Ones and minus ones without a pattern. Recordings depend on them, so they never change."""
     bits = np.frombuffer(hashlib.shake_128(b"fwguide").digest(length), "uint8") % 2
-    return bits * 2.0 - 1
+    return np.where(bits, 1.0, -1.0)
 
 
 def spread(length: int, count: int) -> Array:

@@ -1,32 +1,54 @@
-"""Compare two recordings: do they agree, and if not, where and why."""
+"""Compare two recordings: do they agree, and if not, where and why.
 
+Four checks each look for faults and doubts: `outputs`, `values` between the layers, `layers` whose
+values agree, and the `inventory` of weights. Two models agree only if no check has either.
+"""
+
+import math
 import os
-from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
 
 from fwguide.base.errors import InputError
-from fwguide.diagnose import activations, causes, locating, matching, numbers
+from fwguide.diagnose import (
+    activations,
+    inventory,
+    layers,
+    matching,
+    numbers,
+    outputs,
+    padding,
+    values,
+)
 from fwguide.diagnose.activations import Activations, Precision
-from fwguide.diagnose.causes.scene import Cause, Scene
-from fwguide.diagnose.locating import Suspect
+from fwguide.diagnose.dependence import Dependence
+from fwguide.diagnose.findings import Doubt, Fault, shown
 from fwguide.diagnose.matching import Side
-from fwguide.diagnose.report import Diff, Place, Point
-from fwguide.frameworks.tracing import Array
+from fwguide.diagnose.report import Diff, Point
+from fwguide.diagnose.tolerance import OTHER_FORMULA, TOLERANCES, Tolerance
 
 Source = Activations | str | os.PathLike[str]
-ENOUGH = 0.5  # of the layer calls of the side that has fewer
-RETRIED = 12  # suspects that later values cleared, which are still tested for a cause
+FAINT = 1e-4  # a gap in float32 that may come from another formula for the same thing
 
 
 def diff(
     original: Source, port: Source, mask: Any = None, precision: Precision | None = None
 ) -> Diff:
-    """Find where a port's forward pass first differs from the original's, and name the cause.
+    """Tell whether a port computes what its original does, and if not, where and why it differs.
 
-    `mask`, of (batch, length), is false at padding, which is then left out. `precision` replaces
-    the coarser of the recordings' own.
+    Args:
+        original: A result of `fwguide.record`, or the path of one that was saved.
+        port: The same for the port, recorded on the same input.
+        mask: An array of (batch, length) that is false at the padding, which is then left out.
+        precision: The precision to judge by. The default is the coarser of the two recordings'.
+
+    Returns:
+        A report whose `verdict` is "agree", "differ" or "cannot tell". Print it to read why.
+
+    Example:
+        >>> report = fwguide.diff(fwguide.record(model, x), "port.npz")
+        >>> report.assert_agree()
     """
     recordings = [
         r if isinstance(r, Activations) else activations.read(r) for r in (original, port)
@@ -34,57 +56,24 @@ def diff(
     known = get_args(Precision)
     if precision not in (None, *known):
         raise InputError(f"the precision is one of {', '.join(known)}")
-    precision = precision or max((r.precision for r in recordings), key=known.index)
-    keep = None if mask is None else _mask(mask, recordings[0])
+    tolerance = TOLERANCES[precision or max((r.precision for r in recordings), key=known.index)]
+    keep = None if mask is None else padding.read_mask(mask, recordings[0])
     ours, theirs = (Side(recording, keep) for recording in recordings)
-    _same_inputs(ours, theirs, precision)
-    limits = matching.match(ours, theirs, precision)
+    _same_inputs(ours, theirs, tolerance)
 
-    ends_agree, rounding = _ends_agree(ours, theirs), numbers.ROUNDING[precision]
-    fault, named = _blame(ours, theirs, limits, rounding, ends_agree)
-    compared, smaller = min(
-        ((len(s.compared()), len(s.leaves)) for s in (ours, theirs)), key=lambda n: n[1]
-    )
-    enough = smaller > 1 and compared >= ENOUGH * smaller
-    unmatched = {
-        name: [side.calls[i].path for i in sorted({*side.leaves} - {*side.compared()})]
-        for name, side in (("original", ours), ("port", theirs))
-    }
-    return Diff(
-        agree=fault is None and enough,
-        first=_place(ours, theirs, fault, limits, bool(named)) if fault else None,
-        causes=named,
-        compared=len(theirs.compared()),
-        unmatched=unmatched,
-        precision=precision,
-        points=_points(ours, theirs, limits),
-    )
+    report, gap = _compare(ours, theirs, tolerance)
+    if not tolerance.coarse and gap < FAINT and not report.causes:
+        report, _ = _compare(ours, theirs, OTHER_FORMULA)
+    return report
 
 
-def _mask(mask: Any, recording: Activations) -> Array:
-    keep = np.atleast_2d(np.asarray(mask))
-    if (
-        keep.ndim != 2
-        or keep.dtype.kind not in "biuf"
-        or not np.isin(keep, (0, 1)).all()
-        or not keep.any()
-    ):
-        raise InputError("a mask is (batch, length), with 1 for a real place and 0 for padding")
-    keep = keep.astype(bool)
-    given = [recording.arrays[value] for value in recording.calls[0].inputs]
-    if all(numbers.without_padding(x, keep) is x for x in given):
-        shapes = ", ".join(str(x.shape) for x in given)
-        raise InputError(f"the mask is {keep.shape}, which fits none of the inputs: {shapes}")
-    return keep
-
-
-def _same_inputs(original: Side, port: Side, precision: Precision) -> None:
+def _same_inputs(original: Side, port: Side, tolerance: Tolerance) -> None:
     """Masks are left out, since frameworks spell them differently."""
     given = [[side.array(v) for v in side.calls[0].inputs] for side in (original, port)]
-    data = [[x for x in own if not np.isin(x, (0, 1)).all()] or own[:1] for own in given]
+    data = [[x for x in inputs if not _is_mask(x)] or inputs[:1] for inputs in given]
     fewer, more = sorted(data, key=len)
     for x in fewer:
-        most = numbers.ROUNDING[precision] * (x.dtype.kind == "f")
+        most = tolerance.rounding if x.dtype.kind == "f" else 0
         if all(numbers.closest(x, y) > most for y in more):
             shapes = ", ".join(str(y.shape) for y in more)
             raise InputError(
@@ -93,67 +82,68 @@ def _same_inputs(original: Side, port: Side, precision: Precision) -> None:
             )
 
 
-def _ends_agree(original: Side, port: Side) -> bool:
-    """Whether each output of the model that has fewer is one of the other's."""
-    side, other = sorted((original, port), key=lambda s: len(s.calls[0].outputs))
-    ends = [other.array(value) for value in other.calls[0].outputs]
-    for value in side.calls[0].outputs:
-        most = 1.001 * side.errors.get(value, 0)
-        if all(numbers.closest(side.array(value), end) > most for end in ends):
-            return False
-    return True
+def _is_mask(array: Any) -> bool:
+    return bool(np.isin(numbers.ordinary_values(array), (0, 1)).all())
 
 
-def _blame(
-    original: Side, port: Side, limits: dict[int, float], rounding: float, ends_agree: bool
-) -> tuple[Suspect | None, list[Cause]]:
-    """The first suspect that is not cleared, or whose cause can be shown even so."""
-    first, retried = None, 0
-    for suspect in locating.suspects(original, port, limits, rounding):
-        suspect = replace(suspect, cleared=suspect.cleared or ends_agree)
-        retried += suspect.cleared
-        if suspect.cleared and (retried > RETRIED or suspect.last):
-            continue
-        scene = Scene(original, port, suspect, limits.get(suspect.values[1], rounding))
-        if named := causes.explain(scene):
-            return suspect, named
-        if not suspect.cleared:
-            first = first or suspect
-            # A port may keep its features in another order, and make up for that further on.
-            if not numbers.reordered(*scene.targets, scene.limit):
-                break
-    return first, []
-
-
-def _place(
-    original: Side, port: Side, fault: Suspect, limits: dict[int, float], explained: bool
-) -> Place:
-    ours, theirs = original.array(fault.values[0]), port.array(fault.values[1])
-    agreed = [i for i in port.compared() if max(port.calls[i].outputs) < fault.values[1]]
-    gap = numbers.closest(ours, theirs)
-    place = Place(
-        original="(output)" if fault.last else fault.original.path or "(model)",
-        port="(output)" if fault.last else fault.port.path or "(model)",
-        where=fault.where,
-        error=gap if np.isfinite(gap) else None,
-        limit=limits.get(fault.values[1], 0),
-        shapes=(ours.shape, theirs.shape),
-        after=port.calls[agreed[-1]].path if agreed else "",
-        weights=fault.weights,
-        finite=bool(np.isfinite(theirs).all() or not np.isfinite(ours).all()),
+def _compare(original: Side, port: Side, tolerance: Tolerance) -> tuple[Diff, float]:
+    """The report, and the gap at which the two models first stop agreeing."""
+    matching.match(original, port, tolerance)
+    ends = outputs.compare(original, port, tolerance)
+    vouch = ends.informative and not ends.faults
+    ours, theirs = (
+        Dependence(original, vouch, ends.values[0]),
+        Dependence(port, vouch, ends.values[1]),
     )
-    # The port may have a layer for what is plain code in the original.
-    makers = (port.calls[i] for i in port.leaves if fault.values[1] in port.calls[i].outputs[:1])
-    maker = next(makers, None)
-    if explained and fault.where == "before" and maker and port.agrees(maker.inputs):
-        code = f"(the code before {place.original})"
-        return replace(place, original=code, port=maker.path, where="inside", weights=[])
-    return place
+    exact = [*layers.check(original, port, tolerance), *inventory.check(ours, theirs, tolerance)]
+    until = min((one.position for one in exact if isinstance(one, Fault)), default=math.inf)
+    between = list(values.check(ours, theirs, tolerance, until))
+    inner = [*between, *exact, *layers.changed_settings(original, port)]
+
+    faults = [finding for finding in inner if isinstance(finding, Fault)]
+    doubts = [finding for finding in inner if isinstance(finding, Doubt)] + ends.doubts
+    # If rounding may have got out of hand inside the models, it may also explain their outputs.
+    runaway = any(doubt.gap is not None for doubt in between if isinstance(doubt, Doubt))
+    faults += [fault for fault in ends.faults if fault.note or not fault.place.error or not runaway]
+    if not ends.informative:
+        doubts += _too_little(original, port)
+    first = min(faults, key=lambda fault: fault.position, default=None)
+
+    gaps = [doubt.gap for doubt in doubts] + [first.place.error if first else None]
+    report = Diff(
+        verdict="differ" if first else "cannot tell" if doubts else "agree",
+        first=first.place if first else None,
+        causes=list(first.causes) if first else [],
+        doubts=[] if first else doubts,
+        notes=[first.note, *ends.notes] if first and first.note else ends.notes,
+        output_error=None if ends.faults else ends.error,
+        compared=len(port.compared()),
+        unmatched={
+            name: [side.calls[i].path for i in side.uncompared()]
+            for name, side in (("original", original), ("port", port))
+        },
+        precision=tolerance.precision,
+        points=_points(original, port),
+    )
+    return report, min((gap for gap in gaps if gap is not None), default=math.inf)
 
 
-def _points(original: Side, port: Side, limits: dict[int, float]) -> list[Point]:
+def _too_little(original: Side, port: Side) -> list[Doubt]:
+    """Classes or constants are equal for many wrong ports, so the last scores must agree too."""
+    for name, side in (("original", original), ("port", port)):
+        makers = [value for value in side.values if value in side.makers]
+        if makers and makers[-1] not in side.partners:
+            reason = (
+                "The outputs are equal, but they are whole numbers or constants, and the "
+                f"{name}'s last layer, {shown(side.makers[makers[-1]])}, has no counterpart."
+            )
+            return [Doubt(reason, "Return the scores that they are made from, and record again.")]
+    return []
+
+
+def _points(original: Side, port: Side) -> list[Point]:
     """The error of each of the port's layers. Past the last agreement, order pairs them."""
-    found, last = [], max(port.partners, default=-1)
+    points, last = [], max(port.partners, default=-1)
     start = max(original.partners, default=-1)
     waiting = [
         outputs[0]
@@ -169,5 +159,5 @@ def _points(original: Side, port: Side, limits: dict[int, float]) -> list[Point]
                 gaps = [(numbers.closest(original.array(v), port.array(value)), k) for k, v in near]
                 gap, at = min((row for row in gaps if np.isfinite(row[0])), default=(None, at))
             if gap is not None:
-                found.append(Point(depth, port.calls[i].path, gap, limits[value]))
-    return found
+                points.append(Point(depth, port.calls[i].path, gap, port.limits[value]))
+    return points

@@ -3,29 +3,22 @@
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 from fwguide.base import terminal
+from fwguide.base.errors import InputError
 from fwguide.diagnose.activations import Precision
 from fwguide.diagnose.causes import address
-from fwguide.diagnose.causes.scene import Cause
-from fwguide.diagnose.locating import Where
+from fwguide.diagnose.findings import ABSENT, Cause, Doubt, Place
 
+Verdict = Literal["agree", "differ", "cannot tell"]
 NAMED = 5  # of the layers without a partner
+DOUBTS = 3  # that the text lists
 FLOOR = 1e-9  # of the plot
-
-
-@dataclass(frozen=True)
-class Place:
-    original: str
-    port: str
-    where: Where
-    error: float | None  # None if the shapes differ, or a number is not finite
-    limit: float
-    shapes: tuple[tuple[int, ...], tuple[int, ...]]
-    after: str  # the port's last layer before it that agreed
-    weights: list[str] | None  # those that differ; None if they were not compared
-    finite: bool  # false if only the port has NaN or infinity here
+CREATOR = "fwguide diff"  # in a plot's metadata, so that a later plot may replace it
+PLOTS = {".png": "Software", ".svg": "Creator", ".pdf": "Creator"}  # and the key for the creator
+_MARKS = [f"{key}{CREATOR}".encode() for key in ("Software\0", "<dc:title>", "/Creator (")]
 
 
 @dataclass(frozen=True)
@@ -38,21 +31,31 @@ class Point:
 
 @dataclass(frozen=True, repr=False)
 class Diff:
-    agree: bool
-    first: Place | None
+    """The result of `fwguide.diff`. Print it for the report in words."""
+
+    verdict: Verdict
+    first: Place | None  # if they differ
     causes: list[Cause]
+    doubts: list[Doubt]  # if the verdict is "cannot tell"
+    notes: list[str]
+    output_error: float | None  # the largest, unless the outputs differ
     compared: int  # the port's layer calls whose output has a partner
     unmatched: dict[str, list[str]]  # for "original" and "port", the paths of the others
     precision: Precision
     points: list[Point] = field(default_factory=list)
 
+    @property
+    def agree(self) -> bool:
+        return self.verdict == "agree"
+
     def to_dict(self) -> dict[str, Any]:
-        found = asdict(self)
-        found["causes"] = [asdict(cause) | {"page": address(cause)} for cause in self.causes]
-        return found
+        """The report as plain data, as `fwguide diff --json` prints it."""
+        causes = [asdict(cause) | {"page": address(cause)} for cause in self.causes]
+        doubts = [{"reason": doubt.reason, "advice": doubt.advice} for doubt in self.doubts]
+        return {"agree": self.agree} | asdict(self) | {"causes": causes, "doubts": doubts}
 
     def assert_agree(self) -> None:
-        """For a test: raises AssertionError, with the report, unless the two agree."""
+        """For a test: raises AssertionError, with the report, unless the verdict is "agree"."""
         __tracebackhide__ = True
         if not self.agree:
             raise AssertionError(str(self))
@@ -63,27 +66,48 @@ class Diff:
     def _lines(self) -> Iterator[str]:
         if self.first:
             yield from self._fault(self.first)
-        elif self.agree:
-            worst = max(self.points, key=lambda point: point.error)
-            yield f"They agree. The largest gap is {worst.error:.1e}, at {worst.path}."
-            yield f"That is only rounding: {self.precision} allows {worst.limit:.1e} there."
-            if self.precision != "float32":
-                yield "A small mistake could hide in it. To be sure, record both in float32."
+        elif self.doubts:
+            yield from self._doubt()
         else:
-            yield "The outputs agree, but too few layers could be compared to call that agreement."
-        total = self.compared + len(self.unmatched["port"])
+            yield from self._agreement()
         yield ""
-        yield f"{self.compared:,} of the port's {total:,} layer calls have a partner that agrees."
-        for side, paths in self.unmatched.items() if not self.first else ():
-            more = f" and {len(paths) - NAMED:,} more" * (len(paths) > NAMED)
-            names = ", ".join(path or "(model)" for path in paths[:NAMED])
-            yield from [f"Without one, in the {side}: {names}{more}."] * bool(paths)
+        yield from self.notes
+        if total := self.compared + len(self.unmatched["port"]):
+            yield f"{self.compared:,} of the port's {total:,} layer calls match the original."
+        for side, paths in self.unmatched.items():
+            if paths and not self.first:
+                names = ", ".join(path or "(model)" for path in paths[:NAMED])
+                more = f" and {len(paths) - NAMED:,} more" if len(paths) > NAMED else ""
+                yield f"Not matched in the {side}: {names}{more}."
+
+    def _agreement(self) -> Iterator[str]:
+        if self.output_error:
+            gap = f"{self.output_error:.1e}"
+            yield f"They agree. The outputs differ by {gap}, which is {self.precision} rounding."
+        else:
+            yield "They agree. The outputs are identical."
+        if self.precision != "float32" and any(point.error for point in self.points):
+            limit = max(point.limit for point in self.points)
+            yield (
+                f"Weights and settings were checked directly. In plain code, {self.precision} "
+                f"could hide a mistake that changes a value by less than {limit:.1%}."
+            )
+            yield "To rule that out, record both models in float32."
+
+    def _doubt(self) -> Iterator[str]:
+        yield "Cannot tell whether they agree."
+        shown = self.doubts[:DOUBTS]
+        yield from (doubt.reason for doubt in shown)
+        yield ""
+        yield from dict.fromkeys(f"Next:  {doubt.advice}" for doubt in shown)
 
     def _fault(self, place: Place) -> Iterator[str]:
         yield {
             "inside": "They first differ inside this layer, which is given the same inputs:",
             "weights": f"They first differ in this layer's {', '.join(place.weights or [])}:",
             "before": "They first differ in the code just before this:",
+            "missing": "They first differ at a layer whose weights only one model has:",
+            "compiled": "They differ when one of them is compiled:",
         }[place.where]
         yield f"  original  {place.original}"
         yield f"  port      {place.port}"
@@ -93,11 +117,13 @@ class Diff:
             yield "The order of its weights could not be compared, so the fault may be in that."
         if not place.finite:
             yield "The port has NaN or infinity there."
-        elif place.error is None:
+        elif place.error is None and place.shapes[0] != place.shapes[1]:
             yield f"The original has the shape {place.shapes[0]}, and the port {place.shapes[1]}."
-        else:
+        elif place.error is not None and place.error > place.limit:
             rounding = f"rounding in {self.precision} explains {place.limit:.1e}"
             yield f"The gap is {place.error:.1e}, and {rounding}."
+        if place.where in ("missing", "compiled"):
+            return
         yield ""
         for cause in self.causes:
             yield from (f"Cause: {cause.title}.", f"Fix:   {cause.fix}", f"See:   {address(cause)}")
@@ -105,9 +131,13 @@ class Diff:
             yield "No known convention reproduces both sides' numbers, so no cause is named."
 
     def plot(self, path: str | os.PathLike[str]) -> None:
-        """Draw the error by depth, in the format of the name's ending: PNG, SVG or PDF."""
+        """Draw the error by depth, in the format of the name's ending: PNG, SVG or PDF.
+
+        An earlier plot is replaced. Any other file of that name raises `InputError`.
+        """
         from matplotlib.figure import Figure
 
+        check_plot_path(path := Path(path))
         figure = Figure(figsize=(8, 4), dpi=150, layout="constrained")
         axes, depths = figure.subplots(), [point.depth for point in self.points]
         axes.plot(
@@ -115,13 +145,30 @@ class Diff:
         )
         label = f"what rounding in {self.precision} explains"
         axes.plot(depths, [point.limit for point in self.points], "--", color="grey", label=label)
-        title = "No layer differs"
+        title = "No layer differs" if self.agree else "Cannot tell whether they agree"
         if self.first:
             words = {"inside": "inside", "weights": "in the weights of", "before": "before"}
-            title = f"The first difference is {words[self.first.where]} {self.first.port[-60:]}"
+            layer = self.first.original if self.first.port == ABSENT else self.first.port
+            title = f"The first difference is {words.get(self.first.where, 'at')} {layer[-60:]}"
         axes.set_title(terminal.printable(title), parse_math=False)
         axes.set(xlabel="the port's layer calls, in order", ylabel="relative error", yscale="log")
         axes.set_ylim(FLOOR / 2, 3)
         axes.grid(axis="y", alpha=0.3)
         axes.legend(loc="lower right")
-        figure.savefig(path)
+        figure.savefig(path, metadata={PLOTS[path.suffix.lower()]: CREATOR})
+
+
+def check_plot_path(path: Path) -> None:
+    """Raise `InputError` unless a plot can be written there without losing someone's file."""
+    if path.suffix.lower() not in PLOTS:
+        raise InputError(f"a plot's name must end in one of {', '.join(PLOTS)}")
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+    if not path.exists():
+        return
+    content = path.read_bytes() if path.is_file() else None
+    if content is None or (content and not any(mark in content for mark in _MARKS)):
+        raise InputError(
+            f"{path} exists and is not a plot from `fwguide diff`, so it was left as it is. "
+            "Choose another name, or delete the file"
+        )

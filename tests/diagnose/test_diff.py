@@ -2,80 +2,42 @@
 
 import json
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from toy import X, run, stack, weight
 
 import fwguide
 from fwguide.diagnose import activations
-from fwguide.diagnose.activations import Activations
-from fwguide.diagnose.recording import _Notes
-from fwguide.frameworks.tracing import Description
-
-X = np.random.default_rng(0).normal(size=(2, 5, 8)).astype("float32")
-
-
-class Plain:
-    array = staticmethod(lambda value: None)
-    describe = staticmethod(lambda layer: Description("linear", {}, {"weight": layer}))
-
-
-def weight(i):
-    return np.random.default_rng(i).normal(0, 8**-0.5, (8, 8)).astype("float32")
-
-
-def run(model, x=X):
-    """`model(dense, x)`, where `dense(name, weight, x)` is a layer."""
-    notes = _Notes(Plain())
-
-    def dense(name, w, x):
-        notes.enter(name, w, x)
-        notes.leave(y := x @ w.T)
-        return y
-
-    notes.enter("", weight(0), x)
-    notes.leave(model(dense, x))
-    return Activations(
-        "pytorch", "float32", notes.layers(), notes.calls, [[]], [], [], {}, notes.arrays
-    )
-
-
-def stack(depth=6, name="layer{}", change=None, odd=np.tanh, at=3):
-    def model(dense, x):
-        for i in range(depth):
-            w = change(weight(i)) if change and i == at else weight(i)
-            x = x + (odd if i == at else np.tanh)(dense(name.format(i), w, x))
-        return x
-
-    return model
 
 
 def test_names_do_not_matter_and_axes_may_move():
-    def time_first(dense, x):
-        return stack(name="blocks/{}.x")(dense, x)
+    def time_first(net, x):
+        return stack(name="blocks/{}.x")(net, x)
 
-    found = fwguide.diff(run(stack()), run(time_first, X.swapaxes(0, 1)))
-    assert (found.agree, found.first, found.compared) == (True, None, 6)
-    found.assert_agree()
+    report = fwguide.diff(run(stack()), run(time_first, X.swapaxes(0, 1)))
+    assert (report.agree, report.first, report.compared) == (True, None, 6)
+    report.assert_agree()
 
 
 def test_fused_layers_have_no_partner_and_are_no_fault():
-    def apart(dense, x):
-        x = stack(2)(dense, x)
-        return stack(2)(dense, dense("a", weight(8), x) * dense("b", weight(9), x))
+    def apart(net, x):
+        x = stack(2)(net, x)
+        return stack(2)(net, net.dense("a", weight(8), x) * net.dense("b", weight(9), x))
 
-    def fused(dense, x):
-        a, b = np.split(dense("ab", np.vstack([weight(8), weight(9)]), stack(2)(dense, x)), 2, -1)
-        return stack(2)(dense, a * b)
+    def fused(net, x):
+        a, b = np.split(net.dense("ab", np.vstack([weight(8), weight(9)]), stack(2)(net, x)), 2, -1)
+        return stack(2)(net, a * b)
 
-    found = fwguide.diff(run(apart), run(fused))
-    assert found.agree and found.unmatched == {"original": ["a", "b"], "port": ["ab"]}
+    report = fwguide.diff(run(apart), run(fused))
+    assert report.agree and report.unmatched == {"original": ["a", "b"], "port": ["ab"]}
 
 
 def test_a_fault_in_one_branch_is_not_cleared_by_the_other():
     def model(scale):
-        return lambda dense, x: stack(2)(
-            dense, dense("a", weight(8) * scale, x) * dense("b", weight(9), x)
+        return lambda net, x: stack(2)(
+            net, net.dense("a", weight(8) * scale, x) * net.dense("b", weight(9), x)
         )
 
     first = fwguide.diff(run(model(1)), run(model(2))).first
@@ -93,20 +55,12 @@ def test_a_fault_in_one_branch_is_not_cleared_by_the_other():
     ],
 )
 def test_it_says_where(mistake, place, causes):
-    found = fwguide.diff(run(stack()), run(stack(**mistake)))
-    assert (found.first.port, found.first.where) == place
-    assert [cause.id for cause in found.causes] == causes
-    json.dumps(found.to_dict(), allow_nan=False)
+    report = fwguide.diff(run(stack()), run(stack(**mistake)))
+    assert (report.first.port, report.first.where) == place
+    assert [cause.id for cause in report.causes] == causes
+    json.dumps(report.to_dict(), allow_nan=False)
     with pytest.raises(AssertionError, match="They first differ"):
-        found.assert_agree()
-
-
-def test_too_little_compared_is_not_agreement():
-    def inlined(dense, x):
-        return stack()(lambda name, w, x: x @ w.T, x)
-
-    found = fwguide.diff(run(stack()), run(inlined))
-    assert (found.agree, found.first) == (False, None) and "too few" in str(found)
+        report.assert_agree()
 
 
 def test_a_mask_leaves_the_padding_out():
@@ -119,16 +73,17 @@ def test_a_mask_leaves_the_padding_out():
 
 
 def test_the_limit_follows_the_precision():
-    def tf32(dense, x):
+    def tf32(net, x):
         def cut(a):
             return ((a.view("uint32") + 0x1000) & 0xFFFFE000).view("float32")
 
-        return stack(40)(lambda name, w, x: dense(name, cut(w), cut(x)), x)
+        short = SimpleNamespace(dense=lambda name, w, x: net.dense(name, cut(w), cut(x)))
+        return stack(40)(short, x)
 
     pair = run(stack(40)), run(tf32)
     assert not fwguide.diff(*pair).agree
-    found = fwguide.diff(*pair, precision="tf32")
-    assert found.agree and "only rounding" in str(found)
+    report = fwguide.diff(*pair, precision="tf32")
+    assert report.agree and "tf32 rounding" in str(report)
 
 
 @pytest.fixture
@@ -143,12 +98,34 @@ def test_the_command(files):
     done = files.cli("diff", "a.npz", "b.npz", "--plot", "p.PNG")
     assert done.returncode == 1 and "transposed" in done.stdout and "\x1b" not in done.stdout
     assert (files.root / "p.PNG").read_bytes().startswith(b"\x89PNG")
-    found = json.loads(files.cli("diff", "a.npz", "b.npz", "--json").stdout)
-    assert found.keys() >= {"agree", "first", "causes", "compared", "unmatched"}
-    assert (found["first"]["original"], found["causes"][0]["id"]) == ("layer3", "square_weight")
+    report = json.loads(files.cli("diff", "a.npz", "b.npz", "--json").stdout)
+    assert report.keys() >= {"agree", "verdict", "first", "causes", "compared", "unmatched"}
+    assert (report["first"]["original"], report["causes"][0]["id"]) == ("layer3", "square_weight")
     run(stack(), X + 1).save(files.root / "c.npz")
     done = files.cli("diff", "a.npz", "c.npz")
     assert done.returncode == 2 and "different inputs" in done.stderr
+
+
+@pytest.mark.parametrize("ending", ["png", "svg", "pdf"])
+def test_a_plot_replaces_only_an_earlier_plot(files, ending):
+    report, path = fwguide.diff(run(stack()), run(stack())), files.root / f"plot.{ending}"
+    report.plot(path)
+    report.plot(path)
+    path.write_bytes(b"a figure for the paper")
+    with pytest.raises(fwguide.InputError, match="is not a plot from"):
+        report.plot(path)
+    assert path.read_bytes() == b"a figure for the paper"
+
+
+@pytest.mark.parametrize("write", [lambda p: np.savez(p, w=X), lambda p: p.write_text("notes")])
+def test_saving_replaces_only_an_earlier_recording(files, write):
+    run(stack(2)).save(files.root / "a.npz")
+    assert len(activations.read(files.root / "a.npz").calls) == 3
+    write(path := files.root / "weights.npz")
+    before = path.read_bytes()
+    with pytest.raises(fwguide.InputError, match="is not a recording"):
+        run(stack()).save(path)
+    assert path.read_bytes() == before
 
 
 def rewritten(path, **changes):

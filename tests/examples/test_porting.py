@@ -8,7 +8,7 @@ from conftest import edited, only
 
 import fwguide
 from fwguide.diagnose.causes import address
-from fwguide.diagnose.causes.scene import Cause
+from fwguide.diagnose.findings import Cause
 from fwguide.running import schedule
 from fwguide.topics import catalog, script_text
 

@@ -1,10 +1,12 @@
 """Name a cause by reproducing it. Each module tests for some entries of the catalogue."""
 
 from fwguide.diagnose.causes import attention, elementwise, layouts, norms, spatial
-from fwguide.diagnose.causes.scene import Cause, Scene
+from fwguide.diagnose.causes.scene import Scene
+from fwguide.diagnose.findings import Cause
 
 TESTS = (
     norms.norm,
+    norms.stated_epsilon,
     spatial.convolution,
     attention.library,
     attention.spelt_out,

@@ -6,6 +6,7 @@ the other by changing one setting at a time.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import permutations
 from typing import Any
 
@@ -13,7 +14,8 @@ import numpy as np
 
 from fwguide.diagnose import numbers, weights
 from fwguide.diagnose.activations import spread
-from fwguide.diagnose.causes.scene import Cause, Convention, Scene, changed, grid
+from fwguide.diagnose.causes.scene import Convention, Scene, changed, grid
+from fwguide.diagnose.findings import Cause
 from fwguide.frameworks.tracing import Array
 
 HEAD_SIZES = (64, 128, 32, 16, 8, 4, 80, 96, 256, 48, 24, 12)
@@ -33,7 +35,7 @@ class _Problem:
     keep: Array  # which keys are no padding
     after: Callable[[Array], Array] = np.asarray
 
-    @property
+    @cached_property
     def places(self) -> Array:
         return spread(self.q.shape[1], QUERIES)
 
@@ -68,13 +70,23 @@ class _Problem:
         mixed = shares / shares.sum(-1, keepdims=True) @ v[:, :, shared].transpose(0, 2, 1, 3)
         return self.after(mixed.transpose(0, 2, 1, 3).reshape(*q.shape[:2], -1))
 
+    @cached_property
+    def _real(self) -> Array:
+        """Which of the recomputed queries are compared."""
+        keep = self.keep[:ROWS]
+        if keep.shape[1] != self.q.shape[1]:
+            return np.ones((len(keep), len(self.places)), bool)
+        # An inverted mask hides the whole of a row without padding, and libraries differ there.
+        return np.asarray(keep[:, self.places] & (keep.all() | ~keep.all(1, keepdims=True)))
+
+    @cached_property
+    def _expected(self) -> list[tuple[Array, float]]:
+        """Each side's result for those queries, and the size of its typical element."""
+        parts = (target[:ROWS, self.places][self._real] for target in self.targets)
+        return [(part, numbers.typical(part) if part.size else 1) for part in parts]
+
     def gaps(self, made: Array) -> Any:
-        real = np.ones(made.shape[:2], bool)
-        if self.keep.shape[1] == self.q.shape[1]:
-            keep = self.keep[:ROWS]
-            # An inverted mask hides the whole of a row without padding, and libraries differ there.
-            real = keep[:, self.places] & (keep.all() | ~keep.all(1, keepdims=True))
-        return tuple(numbers.error(t[:ROWS, self.places][real], made[real]) for t in self.targets)
+        return tuple(numbers.error(part, made[self._real], size) for part, size in self._expected)
 
 
 def _rotate(x: Array, positions: Array, pairing: str, base: float) -> Array:

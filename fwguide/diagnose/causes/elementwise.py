@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from fwguide.diagnose.causes.scene import Cause, Scene, grid
+from fwguide.diagnose.causes.scene import Scene, grid
+from fwguide.diagnose.findings import Cause
 from fwguide.frameworks.tracing import Array
 
 FEWEST = 16  # elements that tell dropout from chance

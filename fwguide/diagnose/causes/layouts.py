@@ -3,7 +3,8 @@
 import numpy as np
 
 from fwguide.diagnose import numbers
-from fwguide.diagnose.causes.scene import Cause, Scene, grid
+from fwguide.diagnose.causes.scene import Scene, grid
+from fwguide.diagnose.findings import Cause
 from fwguide.frameworks.tracing import Array
 
 
@@ -36,7 +37,7 @@ def weight(scene: Scene) -> list[Cause]:
 
 def flattening(scene: Scene) -> list[Cause]:
     """Only where the next layer's weights were not reordered to make up for it."""
-    if scene.suspect.cleared or any(target.ndim != 2 for target in scene.targets):
+    if scene.followed or any(target.ndim != 2 for target in scene.targets):
         return []
 
     def flat(source: int, moved: tuple[int, int]) -> Array | None:

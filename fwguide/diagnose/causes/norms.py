@@ -1,11 +1,14 @@
 """Normalisation: its epsilon, its statistics and its axis."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from fwguide.diagnose import weights
-from fwguide.diagnose.causes.scene import Cause, Scene, changed, grid
+from fwguide.diagnose.activations import Layer
+from fwguide.diagnose.causes.scene import Scene, changed, grid
+from fwguide.diagnose.findings import Cause
 from fwguide.frameworks.tracing import Array
 
 USUAL = (1e-12, 1e-8, 1e-7, float(np.finfo("float32").eps), 1e-6, 1e-5, 1e-4, 1e-3)
@@ -57,7 +60,6 @@ def norm(scene: Scene) -> list[Cause]:
     if not (told := scene.tell(conventions, compute)):
         return []
     right, wrong = told
-    plain = "ln_epsilon" if right["centred"] else "rms_epsilon"
     running = right["running"]
     mode = scene.spelt(
         pytorch=f"Call `model.{'eval' if running else 'train'}()`",
@@ -65,11 +67,7 @@ def norm(scene: Scene) -> list[Cause]:
         others=f"Set `use_running_average={running}`",
     )
     causes = {
-        "epsilon": Cause(
-            ENTRIES.get(layer.role, plain),
-            f"The norm's epsilon is {wrong['epsilon']:g}, and the original's {right['epsilon']:g}",
-            f"Set `{scene.spelt(pytorch='eps', others='epsilon')}={right['epsilon']:g}`.",
-        ),
+        "epsilon": _epsilon(scene, right["epsilon"], wrong["epsilon"], right["centred"]),
         "running": Cause(
             "bn_mode",
             f"The {'port' if running else 'original'}'s BatchNorm is in training mode",
@@ -87,3 +85,34 @@ def norm(scene: Scene) -> list[Cause]:
         ),
     }
     return [causes[name] for name in changed(right, wrong)]
+
+
+def stated_epsilon(scene: Scene) -> list[Cause]:
+    """Two norms state different epsilons. That is a mistake even if their numbers hide it."""
+    layers = scene.original.layer(scene.suspect.original), scene.port.layer(scene.suspect.port)
+    if scene.suspect.where != "inside" or not epsilons_differ(*layers):
+        return []
+    centred = not any("rms" in f"{layer.role} {layer.kind}".lower() for layer in layers)
+    return [_epsilon(scene, _stated(layers[0]), _stated(layers[1]), centred)]
+
+
+def epsilons_differ(first: Layer, second: Layer) -> bool:
+    ours, theirs = _stated(first), _stated(second)
+    return bool(ours and theirs) and not math.isclose(ours, theirs, rel_tol=0.01)
+
+
+def _stated(layer: Layer) -> float:
+    """A norm's epsilon, or 0 if the layer does not state exactly one."""
+    if "norm" not in f"{layer.role} {layer.kind}".lower():
+        return 0
+    stated = {v for name, v in layer.settings.items() if "eps" in name and isinstance(v, float)}
+    return stated.pop() if len(stated) == 1 else 0
+
+
+def _epsilon(scene: Scene, right: float, wrong: float, centred: bool) -> Cause:
+    role = scene.original.layer(scene.suspect.original).role
+    return Cause(
+        ENTRIES.get(role, "ln_epsilon" if centred else "rms_epsilon"),
+        f"The norm's epsilon is {wrong:g}, and the original's {right:g}",
+        f"Set `{scene.spelt(pytorch='eps', others='epsilon')}={right:g}`.",
+    )

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fwguide.diagnose import numbers
-from fwguide.diagnose.locating import Suspect
+from fwguide.diagnose import numbers, padding
+from fwguide.diagnose.findings import Suspect
 from fwguide.diagnose.matching import Side
 from fwguide.frameworks.tracing import Array
 
@@ -18,18 +18,20 @@ Convention = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Cause:
-    id: str  # the catalogue's entry
-    title: str
-    fix: str  # for the port
-
-
-@dataclass(frozen=True)
 class Scene:
     original: Side
     port: Side
     suspect: Suspect
-    limit: float
+    followed: bool  # by an agreement that may depend on the differing value
+
+    @property
+    def limit(self) -> float:
+        return self.port.limits[self.suspect.values[1]]
+
+    @cached_property
+    def reordered(self) -> bool:
+        """Whether the two sides hold the same numbers in another order."""
+        return numbers.reordered(*self.targets, self.limit)
 
     @cached_property
     def targets(self) -> tuple[Array, Array]:
@@ -62,7 +64,7 @@ class Scene:
 
     def gaps(self, made: Array) -> tuple[float, float]:
         """From each side's differing value."""
-        made = numbers.without_padding(made, self.original.keep)
+        made = padding.without_padding(made, self.original.keep)
         ours, theirs = self.targets
         exact = numbers.error(ours, made) if ours.size == made.size else np.inf
         return exact, numbers.closest(made, theirs, self.limit)

@@ -10,7 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from fwguide.diagnose import numbers, weights
 from fwguide.diagnose.activations import spread
-from fwguide.diagnose.causes.scene import Cause, Scene, changed, grid
+from fwguide.diagnose.causes.scene import Scene, changed, grid
+from fwguide.diagnose.findings import Cause
 from fwguide.frameworks.tracing import Array
 
 CHANNELS = 4  # of a convolution's output, which are recomputed

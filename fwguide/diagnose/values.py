@@ -1,0 +1,128 @@
+"""Decide what the differing values between the layers mean.
+
+A right port may hold other values for a while: it may keep its features in another order, or
+scale them at another point. So a difference is no fault if a later agreement clears it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+from fwguide.diagnose import causes, locating, numbers, weights
+from fwguide.diagnose.causes.scene import Scene
+from fwguide.diagnose.dependence import Dependence
+from fwguide.diagnose.findings import (
+    IN_FLOAT32,
+    IN_FLOAT64,
+    WAKE_BRANCH,
+    Cause,
+    Doubt,
+    Fault,
+    shown,
+)
+from fwguide.diagnose.tolerance import MARGIN, Tolerance
+
+TESTED = 12  # suspects that are tested for a cause, other than the one that is reported
+# A port that rearranges its values changes them by more than this. A smaller difference is not
+# made up for by later layers: it is only diluted.
+REARRANGED = 0.01
+SHUFFLED = 0.5  # the gap of features in another order, as opposed to a few that were swapped
+HIDDEN = "The outputs hide this, because this branch is multiplied by zero or nearly zero."
+
+
+@dataclass(frozen=True)
+class _Certain:
+    note: str = ""  # for the report
+
+
+def check(
+    ours: Dependence, theirs: Dependence, tolerance: Tolerance, until: float
+) -> Iterator[Fault | Doubt]:
+    """Yield the doubts, up to the first fault or the port's value `until`."""
+    original, port, tested = ours.side, theirs.side, 0
+    suspects = locating.suspects(original, port, tolerance)
+    # Suspects that no agreement separates are one difference, which began at the first of them.
+    for _, stretch in groupby(suspects, lambda suspect: theirs.next_agreement(suspect.values[1])):
+        scenes = (Scene(original, port, s, theirs.followed(s.values[1])) for s in stretch)
+        first, fault = None, None
+        for scene in scenes:
+            first = first or scene
+            if first.suspect.values[1] > until:
+                return
+            outcome = _judge(scene, ours, theirs, tolerance)
+            tested += 1
+            worth_testing = tested <= TESTED or (isinstance(outcome, _Certain) and not fault)
+            if worth_testing and (named := causes.explain(scene)):
+                yield _fault(scene, causes=named)
+                return
+            if isinstance(outcome, Doubt):
+                yield outcome
+                if outcome.gap is not None and scene is first:
+                    break  # if that was rounding, the rest of the stretch may be too
+            elif outcome:
+                fault = fault or _fault(first, note=outcome.note)
+                # The features may only be in another order, with the real mistake further on.
+                if not scene.reordered:
+                    break
+        if fault:
+            yield fault
+            return
+
+
+def _fault(scene: Scene, causes: list[Cause] | None = None, note: str = "") -> Fault:
+    place = locating.place(scene.original, scene.port, scene.suspect, explained=bool(causes))
+    return Fault(scene.suspect.values[1], place, tuple(causes or ()), note)
+
+
+def _judge(
+    scene: Scene, ours: Dependence, theirs: Dependence, tolerance: Tolerance
+) -> _Certain | Doubt | None:
+    """Whether a suspect is certainly a fault, is doubtful, or (None) is cleared."""
+    suspect, gap = scene.suspect, numbers.closest(*scene.targets)
+    where = f"{'before' if suspect.where == 'before' else 'in'} {shown(suspect.port)}"
+    marginal = gap <= MARGIN * scene.limit
+    if marginal and suspect.where != "weights":
+        reason = (
+            f"The gap rises to {gap:.1e} {where}. That could be rounding in "
+            f"{tolerance.precision}, or a small mistake."
+        )
+        return Doubt(reason, IN_FLOAT32 if tolerance.coarse else IN_FLOAT64, gap)
+    if not scene.followed:
+        return _Certain()
+
+    same_size = scene.targets[0].size == scene.targets[1].size
+    if ours.silenced(suspect.values[0]) and theirs.silenced(suspect.values[1]):
+        if same_size and not scene.reordered:
+            return _Certain(HIDDEN)
+        reason = (
+            f"The values {where} are arranged differently, in a branch that is multiplied by 0."
+        )
+        return Doubt(reason, WAKE_BRANCH)
+    if marginal or gap < REARRANGED or _never_made_up_for(scene, tolerance):
+        return _Certain()
+    if tolerance.coarse and same_size and not _shuffled_back(scene, gap, theirs):
+        reason = (
+            f"The values {where} differ by {gap:.1e}. Later values agree, but in "
+            f"{tolerance.precision} they could do so despite a mistake there."
+        )
+        return Doubt(reason, IN_FLOAT32)
+    return None
+
+
+def _shuffled_back(scene: Scene, gap: float, dependence: Dependence) -> bool:
+    """Whether a layer returns its features in another order, and a later step undoes that."""
+    if scene.suspect.where == "before" or gap < SHUFFLED or not scene.reordered:
+        return False
+    return not dependence.diluted(scene.suspect.values[1])
+
+
+def _never_made_up_for(scene: Scene, tolerance: Tolerance) -> bool:
+    """Whether a difference is of a kind that no right port has, whatever comes after it."""
+    original, port, suspect = scene.original, scene.port, scene.suspect
+    first, second = original.layer(suspect.original), port.layer(suspect.port)
+    if suspect.where == "before" or scene.targets[0].size != scene.targets[1].size:
+        return False
+    if suspect.where == "weights":
+        return not weights.rearranged(original, first, port, second, tolerance)
+    # The same inputs and weights. Attention layers may still differ at padded positions.
+    return suspect.weights == [] and first.role == second.role not in ("", "attention")
