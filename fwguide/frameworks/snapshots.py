@@ -75,7 +75,7 @@ class Snapshot:
 
     def _save_attributes(self, value: Any) -> list[Any]:
         """Remember an object's class and slots, and return the slots' values and its `__dict__`."""
-        kind = type(value)
+        kind: type = type(value)
         is_machinery = str(kind.__module__).partition(".")[0] in MACHINERY
         is_code = isinstance(value, type | ModuleType)
         if is_code or (is_machinery and not isinstance(value, self._state_types)):

@@ -10,9 +10,9 @@ from .trial import Case, floats
 TITLE = "torchvision"
 IMAGES, CLIP = floats(2, 3, 64, 64), floats(1, 3, 4, 32, 32)
 TARGETS = [{"boxes": np.array([[8, 8, 40, 48]], "float32"), "labels": np.array([1])}] * 2
-DETECTOR = {"weights_backbone": None, "num_classes": 3}
+DETECTOR: dict[str, Any] = {"weights_backbone": None, "num_classes": 3}
 SMALL_DETECTOR = DETECTOR | {"min_size": 64, "max_size": 64}
-FEW_BOXES = {"rpn_post_nms_top_n_test": 8, "box_detections_per_img": 2}
+FEW_BOXES: dict[str, Any] = {"rpn_post_nms_top_n_test": 8, "box_detections_per_img": 2}
 
 
 def case(name: str, *args: Any, training: bool = False, **settings: Any) -> Case:

@@ -37,7 +37,7 @@ def case(
     return Case(build, kwargs=inputs)
 
 
-STANDARD = [
+STANDARD: list[tuple[str, dict[str, Any], dict[str, Any]]] = [
     ("AlbertModel", PADDED, TEXT),
     ("BertForMaskedLM", PADDED, TEXT),
     ("DebertaV2Model", PADDED, TEXT),

@@ -93,7 +93,9 @@ def _fill(trial: Trial, case: Case, subjects: Subjects) -> None:
     seed()
     model, twin = subjects.twins(case)
     seed()
+    first_state = [array.copy() for array in subjects.state(twin)]
     expected, expected_state = behaviour(twin)
+    has_changed = not _are_equal(first_state, subjects.state(twin))
 
     recording = record(model)
     trial.recorded = True
@@ -104,11 +106,15 @@ def _fill(trial: Trial, case: Case, subjects: Subjects) -> None:
     )
 
     outputs, state = behaviour(model)  # without a new seed, so that the random state counts too
-    pairs = zip([*outputs.values(), *state], [*expected.values(), *expected_state], strict=True)
-    trial.untouched = all(np.array_equal(one, other) for one, other in pairs)
+    trial.untouched = _are_equal([*outputs.values(), *state], [*expected.values(), *expected_state])
 
-    # Each has now been called once, so a model that changes as it runs is still like its twin.
-    trial.agrees = bool(fwguide.diff(record(model), record(twin)).agree)
+    if has_changed:  # by its plain call, so the twin must be compared with the model as it is now
+        recording = record(model)
+    trial.agrees = bool(fwguide.diff(recording, record(twin)).agree)
+
+
+def _are_equal(arrays: list[Any], others: list[Any]) -> bool:
+    return len(arrays) == len(others) and all(map(np.array_equal, arrays, others))
 
 
 def _is_close(recorded: Array, expected: Array) -> bool:

@@ -17,8 +17,8 @@ from fwguide.frameworks.tracing import Array, Watcher
 from fwguide.frameworks.trees import with_tensors
 
 # The last step of these layers is their `activation`.
-ACTIVATED = (layers.Dense, layers.EinsumDense, *CONVS, *DEPTHWISE, *TRANSPOSED)
-ACTIVATED += (layers.SeparableConv1D, layers.SeparableConv2D)
+ACTIVATED = {layers.Dense, layers.EinsumDense, *CONVS, *DEPTHWISE, *TRANSPOSED}
+ACTIVATED |= {layers.SeparableConv1D, layers.SeparableConv2D}
 
 
 def trace(model: Any, args: Any, kwargs: Any, watcher: Watcher) -> None:

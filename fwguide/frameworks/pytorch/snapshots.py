@@ -46,7 +46,8 @@ class TensorSnapshot(Snapshot):
                 self.undo.append(partial(value.set_state, value.get_state()))
         self.undo.append(partial(torch.set_rng_state, torch.get_rng_state()))
         for device in {tensor.device for tensor in tensors if tensor.device.type != "cpu"}:
-            if hasattr(module := getattr(torch, device.type, None), "get_rng_state"):
+            module: Any = getattr(torch, device.type, None)  # such as `torch.cuda`
+            if hasattr(module, "get_rng_state"):
                 self.undo.append(
                     partial(module.set_rng_state, module.get_rng_state(device), device)
                 )
