@@ -31,5 +31,7 @@ def to_numpy(value: Any) -> Array | None:
 
 
 def state(model: Any) -> list[Array]:
-    """Return the variables, which include the seed generators' state, and the added losses."""
-    return [keras.ops.convert_to_numpy(value) for value in (*model.variables, *model.losses)]
+    """Return the variables, the added losses, and the state of each stateful RNN."""
+    rnns = [layer for layer in model.layers if getattr(layer, "stateful", False)]
+    values = [*model.variables, *model.losses, *(state for rnn in rnns for state in rnn.states)]
+    return [keras.ops.convert_to_numpy(value) for value in values]

@@ -11,7 +11,7 @@ TITLE = "torchvision"
 IMAGES, CLIP = floats(2, 3, 64, 64), floats(1, 3, 4, 32, 32)
 TARGETS = [{"boxes": np.array([[8, 8, 40, 48]], "float32"), "labels": np.array([1])}] * 2
 DETECTOR: dict[str, Any] = {"weights_backbone": None, "num_classes": 3}
-SMALL_DETECTOR = DETECTOR | {"min_size": 64, "max_size": 64}
+SMALL_DETECTOR: dict[str, Any] = DETECTOR | {"min_size": 64, "max_size": 64}
 FEW_BOXES: dict[str, Any] = {"rpn_post_nms_top_n_test": 8, "box_detections_per_img": 2}
 
 

@@ -40,8 +40,8 @@ class TensorSnapshot(Snapshot):
                 self._copy(tensor)
         for value in self.objects:
             if isinstance(value, torch.jit.ScriptModule):
-                for module in value.modules():
-                    self._save_scripted(module)
+                for scripted in value.modules():
+                    self._save_scripted(scripted)
             elif isinstance(value, torch.Generator):
                 self.undo.append(partial(value.set_state, value.get_state()))
         self.undo.append(partial(torch.set_rng_state, torch.get_rng_state()))
