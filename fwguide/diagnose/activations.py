@@ -36,7 +36,9 @@ class Weight:
     energy: int  # the sum of squares of every row
     projection: int | None  # every row's dot product with one fixed vector of signs
     total: float | None  # the sum of its elements, or None if that is not finite
-    negatives: int | None  # how many of its elements have a minus sign, which rounding never changes
+    negatives: (
+        int | None
+    )  # how many of its elements have a minus sign, which rounding never changes
 
 
 @dataclass(frozen=True)

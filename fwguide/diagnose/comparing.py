@@ -156,8 +156,10 @@ def _points(original: Side, port: Side) -> list[Point]:
             gap = port.errors.get(value)
             if gap is None and value > last:
                 near = enumerate(waiting[at : at + matching.NEXT], at + 1)
-                gaps = [(numbers.closest(original.array(v), port.array(value)), k) for k, v in near]
-                gap, at = min((row for row in gaps if np.isfinite(row[0])), default=(None, at))
-            if gap is not None:
+                gaps = [(numbers.roughly(original.array(v), port.array(value)), k) for k, v in near]
+                if gaps and math.isfinite(min(gaps)[0]):
+                    at = min(gaps)[1]
+                    gap = numbers.closest(original.array(waiting[at - 1]), port.array(value))
+            if gap is not None and math.isfinite(gap):
                 points.append(Point(depth, port.calls[i].path, gap, port.limits[value]))
     return points

@@ -146,7 +146,10 @@ def _find(side: Side, other: Side, tolerance: Tolerance) -> None:
             _, near = trees[array.size].query(side.signatures[value], min(NEAREST, len(same)))
             start = bisect_left(same, anchor)
             candidates = {same[i] for i in np.ravel(near)} | set(same[start : start + NEXT])
-            gap, best = min((numbers.closest(array, other.array(v), most), v) for v in candidates)
+            scale = side.sizes[value]
+            gap, best = min(
+                (numbers.closest(array, other.array(v), most, scale), v) for v in candidates
+            )
             if gap <= most:
                 side.partners[value], side.errors[value] = best, gap
         if value in side.partners:

@@ -72,14 +72,14 @@ def typical(array: Array) -> float:
 
 def _typical(sizes: Array) -> float:
     """The upper quartile of the sizes that are not zero."""
-    sample = sizes[_scattered(sizes.size, SAMPLE)]
-    sample = sample[sample > 0]
-    if sample.size < PROBES:
-        sample = sizes[sizes > 0]
-    if not sample.size:
+    some = sizes[_scattered(sizes.size, SAMPLE)]
+    some = some[some > 0]
+    if some.size < PROBES:
+        some = sizes[sizes > 0]
+    if not some.size:
         return 1.0
-    quartile = 3 * sample.size // 4
-    return float(np.partition(sample, quartile)[quartile])
+    quartile = 3 * some.size // 4
+    return float(np.partition(some, quartile)[quartile])
 
 
 def smallest_scale(a: Array, b: Array) -> float:
@@ -102,18 +102,34 @@ def _scattered(size: int, count: int) -> Array:
     return (np.arange(count) * 0.6180339887 % 1 * size).astype(int)
 
 
-def closest(a: Array, b: Array, most: float = math.inf) -> float:
+def closest(a: Array, b: Array, most: float = math.inf, scale: float | None = None) -> float:
     """Their least error under any moving of axes and reshaping; infinite if plainly over `most`."""
     if a.size != b.size or not a.size:
         return 0 if a.size == b.size else math.inf
+    a, tried = _probed(a, b, scale)
+    # A few elements give a rough error, and a rougher one if they also have to give the scale.
+    bound = min(tried[0][0] + 0.1, 10 * most if scale else 3 * most + 0.1)
+    hopeful = [view for rough, view in tried[:3] if rough <= bound]
+    return min((error(a, view, scale) for view in hopeful), default=math.inf)
+
+
+def roughly(a: Array, b: Array) -> float:
+    """An estimate of `closest` from a few elements."""
+    return _probed(a, b, None)[1][0][0] if a.size == b.size else math.inf
+
+
+def sample(array: Array) -> Array:
+    """Some of the elements. Arrays of one shape give those at the same places."""
+    return np.asarray(array.flat[_scattered(array.size, SAMPLE)])
+
+
+def _probed(a: Array, b: Array, scale: float | None) -> tuple[Array, list[tuple[float, Array]]]:
+    """The array with fewer axes, and the other's views with their rough errors, the best first."""
     a, b = sorted((a.squeeze(), b.squeeze()), key=lambda x: x.ndim)
     probes = _scattered(a.size, PROBES)
     few = a.flat[probes]
-    tried = [(error(few, view.flat[probes]), i, view) for i, view in enumerate(_views(a, b))]
-    tried.sort(key=lambda row: row[:2])
-    bound = min(tried[0][0] + 0.1, 3 * most + 0.1)
-    hopeful = [view for rough, _, view in tried[:3] if rough <= bound]
-    return min((error(a, view) for view in hopeful), default=math.inf)
+    tried = [(error(few, view.flat[probes], scale), view) for view in _views(a, b)]
+    return a, sorted(tried, key=lambda row: row[0])
 
 
 def _views(a: Array, b: Array) -> Iterator[Array]:

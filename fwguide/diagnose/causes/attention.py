@@ -39,6 +39,13 @@ class _Problem:
     def places(self) -> Array:
         return spread(self.q.shape[1], QUERIES)
 
+    def first_head(self, size: int) -> "_Problem":
+        """One head of one sequence, which is enough to rule a convention out, and far quicker."""
+        if self.after is not np.asarray:  # the heads are mixed before they can be compared
+            return self
+        q, k, v, ours, theirs = (x[:1, :, :size] for x in (self.q, self.k, self.v, *self.targets))
+        return _Problem(q, k, v, (ours, theirs), self.keep[:1])
+
     def compute(
         self,
         size: int,
@@ -186,11 +193,18 @@ def _solve(scene: Scene, problem: _Problem, sizes: list[int], pairings: Any) -> 
     usual |= {name: choices[name] for name in ("pairing", "base", "causal")}
     starts = grid(size=sizes, **usual)
     starts = [c for c in starts if c["pairing"] != PAIRINGS[0] or c["base"] == choices["base"][0]]
-    with np.errstate(all="ignore"):
-        fits = [(min(problem.gaps(problem.compute(**start))), i) for i, start in enumerate(starts)]
-    for gap, i in sorted(fits)[:2]:
+    heads = {size: problem.first_head(size) for size in sizes}
+
+    def fit(part: _Problem, start: Convention) -> float:
+        with np.errstate(all="ignore"):
+            return float(min(part.gaps(part.compute(**start))))
+
+    fits = [(fit(heads[start["size"]], start), i) for i, start in enumerate(starts)]
+    for _, i in sorted(fits)[:2]:
+        if fit(problem, starts[i]) > scene.limit:
+            continue
         near = [starts[i] | {name: v} for name, values in choices.items() for v in values]
-        if gap <= scene.limit and (told := scene.tell(near, problem.compute, problem.gaps)):
+        if told := scene.tell(near, problem.compute, problem.gaps):
             return [_cause(name, *told) for name in changed(*told)]
     return []
 

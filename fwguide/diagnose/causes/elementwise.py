@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
+from fwguide.diagnose import numbers, padding
 from fwguide.diagnose.causes.scene import Scene, grid
 from fwguide.diagnose.findings import Cause
 from fwguide.frameworks.tracing import Array
@@ -41,6 +42,8 @@ def activation(scene: Scene) -> list[Cause]:
     # Alone, after a residual sum, and as the gate of another value.
     forms = [(x, 1) for x in same] + [(x + y, 1) for x in same[:1] for y in same[1:]]
     for x, gated in [*forms, *((x, y) for x in same for y in same if x is not y)]:
+        if not _some_activation_gives(scene, x, np.broadcast_to(gated, x.shape)):
+            continue
         if told := scene.tell(grid(name=ACTIVATIONS), lambda name: ACTIVATIONS[name](x) * gated):  # noqa: B023
             (entry, right), (other, wrong) = (one["name"] for one in told)
             fix = f"Use {right}."
@@ -51,6 +54,15 @@ def activation(scene: Scene) -> list[Cause]:
             title = f"The port has {wrong}, and the original {right}"
             return [Cause(entry if entry == other else "activation", title, fix)]
     return []
+
+
+def _some_activation_gives(scene: Scene, x: Array, gated: Array) -> bool:
+    """Whether any known activation roughly gives a sample of the original's value."""
+    real = padding.without_padding(np.ones(x.shape, bool), scene.original.keep)
+    x, gated, real, target = map(numbers.sample, (x, gated, real, scene.targets[0]))
+    with np.errstate(all="ignore"):
+        gaps = (numbers.error(f(x) * gated * real, target) for f in ACTIVATIONS.values())
+        return any(gap <= 10 * scene.limit for gap in gaps)
 
 
 def dropout(scene: Scene) -> list[Cause]:

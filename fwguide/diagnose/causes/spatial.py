@@ -116,6 +116,14 @@ def _pool(x: Array, kind: str, size: int, stride: int, padding: Padding, counts:
     return np.asarray(cut(x).sum((-1, -2)) / share)
 
 
+def _may_start_with(target: Array, channel: Array, count: int, limit: float) -> bool:
+    """Whether a value could be so many channels, of which this is the first. It saves time."""
+    if target.size != channel.size * count:
+        return False
+    firsts = [target[0, 0], target[0, ..., 0]] if target.ndim == 4 else [channel]
+    return any(x.size == channel.size and numbers.error(x, channel) < 100 * limit for x in firsts)
+
+
 def pooling(scene: Scene) -> list[Cause]:
     shapes = grid(size=(2, 3), stride=(1, 2, 3), padding=(0, 1, "same"))
     conventions = [shape | {"kind": "max", "counts": True} for shape in shapes]
@@ -125,8 +133,9 @@ def pooling(scene: Scene) -> list[Cause]:
     for x, axis in _images(scene):
 
         def compute(x: Array = x, axis: int = axis, **convention: Any) -> Array | None:
-            size = _pool(x[:1, :1], **convention).size * len(x) * x.shape[1]
-            if all(size != target.size for target in scene.targets):
+            channel = _pool(x[:1, :1], **convention)
+            count = len(x) * x.shape[1]
+            if not any(_may_start_with(t, channel, count, scene.limit) for t in scene.targets):
                 return None
             return np.moveaxis(_pool(x, **convention), 1, axis)
 
@@ -188,7 +197,9 @@ def resizing(scene: Scene) -> list[Cause]:
             )
             return np.asarray(np.moveaxis(rows @ x @ columns.T, 1, axis))
 
-        if channels != x.shape[1] or not (told := scene.tell(conventions, compute)):
+        if channels != x.shape[1] or tuple(sizes) == x.shape[2:]:
+            continue
+        if not (told := scene.tell(conventions, compute)):
             continue
         right, wrong = told
         family = {one["kernel"][:7] for one in told}
