@@ -103,7 +103,7 @@ def _compare(original: Side, port: Side, tolerance: Tolerance) -> tuple[Diff, fl
     faults = [finding for finding in inner if isinstance(finding, Fault)]
     doubts = [finding for finding in inner if isinstance(finding, Doubt)] + ends.doubts
     # If rounding may have got out of hand inside the models, it may also explain their outputs.
-    runaway = any(doubt.gap is not None for doubt in between if isinstance(doubt, Doubt))
+    runaway = any(doubt.lasting for doubt in doubts)
     faults += [fault for fault in ends.faults if fault.note or not fault.place.error or not runaway]
     if not ends.informative:
         doubts += _too_little(original, port)

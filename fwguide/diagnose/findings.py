@@ -59,6 +59,7 @@ class Doubt:
     reason: str
     advice: str
     gap: float | None = None  # set if the doubt is whether this error is still rounding
+    lasting: bool = False  # the two models do not agree again after that error
 
 
 IN_FLOAT32 = "Convert both models to float32, and record them again."

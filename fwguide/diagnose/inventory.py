@@ -6,7 +6,7 @@ without a counterpart is no fault in itself: a right port may fold a BatchNorm i
 
 import math
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, product, zip_longest
@@ -47,16 +47,26 @@ def check(ours: Dependence, theirs: Dependence, tolerance: Tolerance) -> Iterato
     yield from _uncalled_twins(original, port, tolerance)
     entries = _entries(original), _entries(port)
     spare = _unaccounted(*entries, tolerance)
+    counts = _count_by_size(original), _count_by_size(port)
 
     for name, dependence, this, other in (("original", ours, 0, 1), ("port", theirs, 1, 0)):
         unproven = [entry for entry in spare[this] if not _vouched(dependence, entry, tolerance)]
         # A model that shows no weights keeps them where a recording cannot see them.
         if entries[other] and not any(e.matrix and e.call is not None for e in spare[other]):
-            yield from _missing(name, dependence.side, unproven, spare[this], entries[this])
+            # A layer whose weights are zeros, or a copy of another layer's, is not missing.
+            surplus = [
+                e for e in unproven if counts[this][e.sums.size] > counts[other][e.sums.size]
+            ]
+            yield from _missing(name, dependence.side, surplus, spare[this], entries[this])
         for entry in unproven[:1]:
             reason = f"The {name}'s weight {entry} has no counterpart in the other model."
             yield Doubt(f"{reason} {_why_unproven(tolerance)}", _advice(tolerance))
     yield from _unreached(*spare, tolerance)
+
+
+def _count_by_size(side: Side) -> Counter[int]:
+    layers = [*side.recording.layers, *side.recording.uncalled.values()]
+    return Counter(math.prod(w.shape) for layer in layers for w in layer.weights.values())
 
 
 def _entries(side: Side) -> list[_Entry]:
@@ -187,12 +197,15 @@ def _uncalled_twins(original: Side, port: Side, tolerance: Tolerance) -> Iterato
 
 
 def _unreached(ours: list[_Entry], theirs: list[_Entry], tolerance: Tolerance) -> Iterator[Doubt]:
-    """Matrices that correspond and differ, where an input may reach only a part of them."""
-    ours, theirs = ([entry for entry in entries if entry.matrix] for entries in (ours, theirs))
+    """Weights that correspond and differ, where an input may reach only a part of them."""
+    if not tolerance.coarse:  # every element of a vector is used, and float32 would show it
+        ours, theirs = ([entry for entry in entries if entry.matrix] for entries in (ours, theirs))
     partly = [[entry for entry in entries if not entry.used_whole] for entries in (ours, theirs)]
     fused = sum(e.sums.size for e in ours) == sum(e.sums.size for e in theirs)
     for a, b in chain(product(partly[0], theirs), product(ours, partly[1])):
-        if (fused or a.sums.size == b.sums.size) and not a.sums.proportional(b.sums, tolerance):
+        # Agreeing values show that a factor on the whole of a weight was made up for.
+        rescaled = None not in (a.call, b.call) and a.sums.proportional(b.sums, tolerance)
+        if (fused or a.sums.size == b.sums.size) and not rescaled:
             reason = (
                 f"The original's weight {a} and the port's {b} differ, but not in a way that "
                 "this input shows."

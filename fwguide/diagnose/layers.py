@@ -95,7 +95,7 @@ def _difference(
     names = _differing_weights(original, first, port, second, tolerance)
     if not (names or norms.epsilons_differ(first, second)):
         return _other_class(original, a, port, b) if tolerance.coarse else None
-    if not _same_step(original, a, port, b):
+    if not (_same_step if names else locating.fed_alike)(original, a, port, b):
         return None
     suspect = Suspect(a, b, "weights" if names else "inside", (a.outputs[0], b.outputs[0]), names)
     scene = Scene(original, port, suspect, followed=True)
@@ -156,11 +156,15 @@ def changed_settings(original: Side, port: Side) -> Iterator[Doubt]:
             ours = first.settings.get(name, theirs)
             if _changes_the_result(first, name, ours, theirs):
                 reason = (
-                    f"In {path or 'the model'}, `{name}` is {ours!r} in the original and "
-                    f"{theirs!r} in the port. This input hardly shows it."
+                    f"In {path or 'the model'}, `{name}` is {_spelt(ours)} in the original and "
+                    f"{_spelt(theirs)} in the port. This input hardly shows it."
                 )
                 yield Doubt(reason, "Give both models the same setting, and record them again.")
                 return
+
+
+def _spelt(setting: Setting) -> str:
+    return f"{setting:g}" if isinstance(setting, float) else repr(setting)
 
 
 def _changes_the_result(layer: Layer, name: str, ours: Setting, theirs: Setting) -> bool:

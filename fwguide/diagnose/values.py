@@ -41,6 +41,7 @@ def check(
     """Yield the doubts, up to the first fault or the port's value `until`."""
     original, port, tested = ours.side, theirs.side, 0
     suspects = locating.suspects(original, port, tolerance)
+    judged: set[int] = set()  # the outputs of the port's layers that were found a partner
     # Suspects that no agreement separates are one difference, which began at the first of them.
     for _, stretch in groupby(suspects, lambda suspect: theirs.next_agreement(suspect.values[1])):
         scenes = (Scene(original, port, s, theirs.followed(s.values[1])) for s in stretch)
@@ -50,6 +51,7 @@ def check(
             if first.suspect.values[1] > until:
                 return
             outcome = _judge(scene, ours, theirs, tolerance)
+            judged.update(scene.suspect.port.outputs)
             tested += 1
             worth_testing = tested <= TESTED or (isinstance(outcome, _Certain) and not fault)
             if worth_testing and (named := causes.explain(scene)):
@@ -67,6 +69,32 @@ def check(
         if fault:
             yield fault
             return
+    yield from _unmatched_branches(ours, theirs, judged, tolerance)
+
+
+def _unmatched_branches(
+    ours: Dependence, theirs: Dependence, judged: set[int], tolerance: Tolerance
+) -> Iterator[Doubt]:
+    """Branches of unlike layers whose results have one size and differ, where that may not show."""
+    original, port = ours.side, theirs.side
+    our_ends, their_ends = (
+        {
+            dependence.next_agreement(value): value
+            for value in dependence.side.values
+            if value in dependence.side.makers and value not in dependence.side.partners
+        }
+        for dependence in (ours, theirs)
+    )
+    for end, value in their_ends.items():
+        rival = our_ends.get(port.partners.get(end, -1))
+        if rival is None or value in judged or original.raw(rival).size != port.raw(value).size:
+            continue
+        if tolerance.coarse or theirs.silenced(value):
+            reason = (
+                f"The results of the original's {shown(original.makers[rival])} and the port's "
+                f"{shown(port.makers[value])} differ, and later values could agree despite that."
+            )
+            yield Doubt(reason, IN_FLOAT32 if tolerance.coarse else WAKE_BRANCH)
 
 
 def _fault(scene: Scene, causes: list[Cause] | None = None, note: str = "") -> Fault:
@@ -86,7 +114,9 @@ def _judge(
             f"The gap rises to {gap:.1e} {where}. That could be rounding in "
             f"{tolerance.precision}, or a small mistake."
         )
-        return Doubt(reason, IN_FLOAT32 if tolerance.coarse else IN_FLOAT64, gap)
+        return Doubt(
+            reason, IN_FLOAT32 if tolerance.coarse else IN_FLOAT64, gap, not scene.followed
+        )
     if not scene.followed:
         return _Certain()
 

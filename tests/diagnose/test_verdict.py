@@ -75,6 +75,13 @@ def test_a_wrong_weight_is_named(precision, gate, edit):
 
 @BOTH
 @pytest.mark.parametrize("gate", [0.01, 0])
+def test_a_weight_that_was_loaded_twice_is_no_missing_layer(precision, gate):
+    report = against(precision, gate, edit=lambda w: weight(40, 40))
+    assert not report.agree and "blocks.13." in str(report) and "no such layer" not in str(report)
+
+
+@BOTH
+@pytest.mark.parametrize("gate", [0.01, 0])
 def test_a_wrong_weight_in_a_fused_layer_does_not_agree(precision, gate):
     assert not against(precision, gate, edit=lambda w: weight(777, 40), fused=True).agree
 
@@ -115,6 +122,23 @@ def test_a_late_mistake_gets_no_more_room_than_an_early_one():
     for at in (1, 90):
         pair = blocks(100, 0.05), blocks(100, 0.05, act=lambda a: np.tanh(a) * 1.2, at=at)
         assert not fwguide.diff(run(pair[0]), run(pair[1], X, "bfloat16")).agree
+
+
+def test_a_weak_branch_of_unlike_layers_is_not_cleared_in_bfloat16():
+    def apart(net, x):
+        h = net.dense("b", weight(2), np.tanh(net.dense("a", weight(1), x)))
+        return stack(2)(net, x + np.float32(0.01) * h)
+
+    def as_one(act):
+        def model(net, x):
+            with net.block("both", x, weights={"a": weight(1), "b": weight(2)}) as returns:
+                h = returns(act(x @ weight(1).T) @ weight(2).T)
+            return stack(2)(net, x + np.float32(0.01) * h)
+
+        return run(model, X, "bfloat16")
+
+    fwguide.diff(run(apart), as_one(np.tanh)).assert_agree()
+    assert not fwguide.diff(run(apart), as_one(np.sin)).agree
 
 
 def rearranged(order=slice(None), factor=1, undone=True):
