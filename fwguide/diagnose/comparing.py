@@ -90,11 +90,9 @@ def _compare(original: Side, port: Side, tolerance: Tolerance) -> tuple[Diff, fl
     """The report, and the gap at which the two models first stop agreeing."""
     matching.match(original, port, tolerance)
     ends = outputs.compare(original, port, tolerance)
-    vouch = ends.informative and not ends.faults
-    ours, theirs = (
-        Dependence(original, vouch, ends.values[0]),
-        Dependence(port, vouch, ends.values[1]),
-    )
+    outputs_vouch = ends.informative and not ends.faults
+    ours = Dependence(original, outputs_vouch, ends.values[0])
+    theirs = Dependence(port, outputs_vouch, ends.values[1])
     exact = [*layers.check(original, port, tolerance), *inventory.check(ours, theirs, tolerance)]
     until = min((one.position for one in exact if isinstance(one, Fault)), default=math.inf)
     between = list(values.check(ours, theirs, tolerance, until))
@@ -102,10 +100,13 @@ def _compare(original: Side, port: Side, tolerance: Tolerance) -> tuple[Diff, fl
 
     faults = [finding for finding in inner if isinstance(finding, Fault)]
     doubts = [finding for finding in inner if isinstance(finding, Doubt)] + ends.doubts
-    # If rounding may have got out of hand inside the models, it may also explain their outputs.
-    runaway = any(doubt.lasting for doubt in doubts)
-    faults += [fault for fault in ends.faults if fault.note or not fault.place.error or not runaway]
-    if not ends.informative:
+    if any(doubt.lasting for doubt in doubts):
+        # Rounding may have grown inside the models. That can explain a gap in the outputs, but
+        # not another shape, a NaN, or a swap that a note points out.
+        faults += [fault for fault in ends.faults if fault.note or fault.place.error is None]
+    else:
+        faults += ends.faults
+    if not (ends.informative or ends.doubts):
         doubts += _too_little(original, port)
     first = min(faults, key=lambda fault: fault.position, default=None)
 

@@ -15,7 +15,7 @@ from fwguide.diagnose.activations import Layer
 from fwguide.diagnose.matching import Side
 
 NEGLIGIBLE = 1e-3  # a branch or a scale that is this small hides what goes into it
-MINOR = 0.5
+MINOR = 0.5  # of a sum's size, below which a wrong term may pass for rounding
 _ADDED = re.compile("bias|beta|mean|token|embed|pos", re.IGNORECASE)  # zeros that multiply nothing
 
 
@@ -47,9 +47,9 @@ class Dependence:
 
     def unshared(self, value: int) -> bool:
         """Whether a value serves only an output that the other model does not return."""
-        return value not in self.compared and (
-            value > max(self.compared) or value in self.side.calls[0].outputs
-        )
+        if value in self.side.calls[0].outputs:
+            return value not in self.compared
+        return value > max(self.compared) and not self.silenced(value)
 
     def diluted(self, value: int) -> bool:
         """Whether the next agreement may be a residual sum, of which a value is a minor part."""

@@ -5,6 +5,7 @@ without a counterpart is no fault in itself: a right port may fold a BatchNorm i
 """
 
 import math
+import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ from fwguide.diagnose.matching import Side
 from fwguide.diagnose.tolerance import Tolerance
 from fwguide.diagnose.weights import Sums
 
-USES_ALL_WEIGHTS = ("linear", "conv", "transposed", "attention")  # on every call
+USES_ALL_WEIGHTS = ("linear", "conv", "transposed", "attention", "recurrent")  # on every call
 MOSTLY = 0.75  # of a block's weights, since a small one may equal another by chance
 
 
@@ -62,6 +63,8 @@ def check(ours: Dependence, theirs: Dependence, tolerance: Tolerance) -> Iterato
             reason = f"The {name}'s weight {entry} has no counterpart in the other model."
             yield Doubt(f"{reason} {_why_unproven(tolerance)}", _advice(tolerance))
     yield from _unreached(*spare, tolerance)
+    if tolerance.coarse and original.recording.framework != port.recording.framework:
+        yield from _gates_in_any_order([*entries[0], *entries[1]], tolerance)
 
 
 def _count_by_size(side: Side) -> Counter[int]:
@@ -194,6 +197,17 @@ def _uncalled_twins(original: Side, port: Side, tolerance: Tolerance) -> Iterato
             note = "Neither model calls this layer on this input."
             yield Fault(math.inf, Place(path, path, "weights", weights=names), note=note)
             return
+
+
+def _gates_in_any_order(entries: list[_Entry], tolerance: Tolerance) -> Iterator[Doubt]:
+    """Sums do not show the order of a recurrent layer's gates, and its values may hardly do so."""
+    unknown = (e for e in entries if not e.layer.role and re.search("LSTM|GRU|^RNN", e.layer.kind))
+    if entry := next(unknown, None):
+        reason = (
+            f"The order of the gates in {entry.path or 'the model'} could not be compared, and a "
+            f"wrong order may change the values less than {tolerance.precision} rounds them."
+        )
+        yield Doubt(reason, IN_FLOAT32)
 
 
 def _unreached(ours: list[_Entry], theirs: list[_Entry], tolerance: Tolerance) -> Iterator[Doubt]:

@@ -20,7 +20,7 @@ from fwguide.frameworks.tracing import Setting
 # The frameworks' own classes, which use their weights as they stand. A subclass may not.
 _BUILT_IN = re.compile(
     r"Linear|Dense|Embed(ding)?|(Depthwise)?Conv(\dD)?(Transpose)?(\dd)?|Multi[hH]eadAttention"
-    r"|(Batch|Layer|RMS|Group|Instance)Norm(alization|\dd)?"
+    r"|(Batch|Layer|RMS|Group|Instance)Norm(alization|\dd)?|LSTM|GRU"
 )
 _TRAINING_ONLY = re.compile("drop|^p$|rate|prob|momentum|init|loss|noise")
 HIDDEN = "The layer's outputs agree on this input, but the layers are not the same."

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -25,7 +26,10 @@ def suspects(original: Side, port: Side, tolerance: Tolerance) -> Iterator[Suspe
             continue
         if fed_alike(original, a, port, b):
             names = weights.differing(original, original.layer(a), port, port.layer(b), tolerance)
-            outputs = original.telling(a.outputs)[0], port.telling(b.outputs)[0]
+            # One side's recurrent layer may return every step, and the other's only the last.
+            pairs = list(product(original.telling(a.outputs), port.telling(b.outputs)))
+            same_size = (p for p in pairs if original.raw(p[0]).size == port.raw(p[1]).size)
+            outputs = next(same_size, pairs[0])
             yield Suspect(a, b, "weights" if names else "inside", outputs, names)
         elif given := original.telling(a.inputs):
             inputs = given[0], port.telling(b.inputs)[0]

@@ -91,13 +91,13 @@ class Side:
         return {value: numbers.typical(self.array(value)) for value in self.values}
 
     def compared(self) -> list[int]:
-        """The innermost calls whose output has a partner."""
-        outputs = ((i, self.telling(self.calls[i].outputs)) for i in self.leaves)
-        return [i for i, values in outputs if values and values[0] in self.partners]
+        """The innermost calls that have an output with a partner."""
+        return [i for i in self.leaves if self.partners.keys() & self.calls[i].outputs]
 
     def uncompared(self) -> list[int]:
         """The innermost calls whose output could have a partner, and has none."""
-        return [i for i in self.leaves if not self.agrees(self.calls[i].outputs)]
+        telling = {i for i in self.leaves if self.telling(self.calls[i].outputs)}
+        return sorted(telling - set(self.compared()))
 
     def counterpart(self, value: int) -> int:
         """In the other recording, the partner of the last paired value up to this one, or -1."""

@@ -18,6 +18,7 @@ Key = list[str | int]
 Closeness = Literal["equal", "unclear", "different"]
 UNRELATED = 0.6  # one element's error, from which it is another number altogether
 FLIPPED = 0.1  # the share of whole numbers, such as classes, that coarse rounding might change
+SPREAD = 1.1  # between two measurements of what is nearly the same error
 NAMED = 5  # of the outputs that only one side has
 
 
@@ -109,7 +110,7 @@ def _compare_pair(
     limit = _limit(original, original.calls[0].outputs[i], port, value, tolerance)
     judged = [(*_judge(a, b, limit, tolerance), how) for a, b, how in _alignments(ours, theirs)]
     error, closeness, how = min(judged, default=(math.inf, "different", ""))
-    raw = original.raw(original.calls[0].outputs[i]), port.raw(value)
+    unmasked = original.raw(original.calls[0].outputs[i]), port.raw(value)
 
     if closeness == "different":
         place = Place(
@@ -122,8 +123,13 @@ def _compare_pair(
             after=shown(port.calls[port.compared()[-1]]) if port.compared() else "",
             finite=bool(np.isfinite(theirs).all() or not np.isfinite(ours).all()),
         )
-        hint = _hint(original, i, theirs, name, limit, error)
-        result.faults.append(Fault(math.inf, place, note=hint))
+        swapped, hint = _hint(original, i, theirs, name, limit, error)
+        keys = original.recording.output_keys[i], port.recording.output_keys[j]
+        if swapped and all(map(_keyed, keys)) and keys[0] != keys[1]:
+            advice = "Use the same keys in both models, since other keys are paired by position."
+            result.doubts.append(Doubt(hint, advice))
+        else:
+            result.faults.append(Fault(math.inf, place, note=hint))
         return
     result.error = max(result.error, error)
     if closeness == "unclear":
@@ -136,11 +142,12 @@ def _compare_pair(
     elif theirs.size and not (numbers.ordinary(theirs) & _real(port, value)).any():
         reason = f"In both models, {name} holds nothing but NaN, infinity or a mask's constant."
         result.doubts.append(Doubt(reason, "Find out why, or record on another input."))
-    elif port.keep is not None and padding.ambiguous(theirs.shape, port.keep):
-        if not any(_judge(a, b, limit, tolerance)[1] == "equal" for a, b, _ in _alignments(*raw)):
-            reason = f"The mask hides a difference in {name}, and fits more than one of its axes."
-            advice = "Record on a sequence whose length no other axis of the output has."
-            result.doubts.append(Doubt(reason, advice))
+    elif padding.ambiguous(theirs.shape, port.keep) and not any(
+        _judge(a, b, limit, tolerance)[1] == "equal" for a, b, _ in _alignments(*unmasked)
+    ):
+        reason = f"The mask hides a difference in {name}, and fits more than one of its axes."
+        advice = "Record on a sequence whose length no other axis of the output has."
+        result.doubts.append(Doubt(reason, advice))
     elif port.telling([value]):
         result.informative = True
     if how:
@@ -161,12 +168,13 @@ def _limit(original: Side, ours: int, port: Side, theirs: int, tolerance: Tolera
     If a value just before one output already equals the other output, that side has an extra
     step, which may add one rounding and no more.
     """
-    limits = [port.limits[theirs]]
+    limits, one_rounding = [port.limits[theirs]], tolerance.stored / 2  # on average
     for side, output, other_output in ((original, ours, theirs), (port, theirs, ours)):
         limits += [
-            side.errors[value] + tolerance.stored
+            SPREAD * side.errors[value] + one_rounding
             for value, partner in side.partners.items()
             if partner == other_output and value < output
+            if numbers.closest(side.array(value), side.array(output)) > one_rounding
         ]
     return min(limits)
 
@@ -217,20 +225,28 @@ def _judge(a: Array, b: Array, limit: float, tolerance: Tolerance) -> tuple[floa
     return error, "equal" if clear else "unclear"
 
 
-def _hint(original: Side, i: int, theirs: Array, name: str, limit: float, error: float) -> str:
-    """What would make a differing output equal, if something simple would."""
+def _hint(
+    original: Side, i: int, theirs: Array, name: str, limit: float, error: float
+) -> tuple[bool, str]:
+    """Whether a differing output equals another one, and what simple change would make it equal."""
     ours, keys = _output(original, i), original.recording.output_keys
     most = min(limit, error / PEAK / MARGIN)
     for other, key in enumerate(keys):
         if other != i and numbers.closest(_output(original, other), theirs, most) <= most:
-            return f"The port's {name} equals the original's {_name(key)}. Are the two swapped?"
+            return (
+                True,
+                f"The port's {name} equals the original's {_name(key)}. Are the two swapped?",
+            )
     if ours.size != theirs.size:
-        return ""
+        return False, ""
     if ours.shape != theirs.shape and numbers.error(ours, theirs) <= most:
-        return f"The port's {name} is the original's, reshaped where it should be transposed."
+        return (
+            False,
+            f"The port's {name} is the original's, reshaped where it should be transposed.",
+        )
     if numbers.closest(ours, theirs, most) <= most:
-        return f"A transpose of the port's {name} would make the two equal."
-    return ""
+        return False, f"A transpose of the port's {name} would make the two equal."
+    return False, ""
 
 
 def _compare_compiled(name: str, side: Side, tolerance: Tolerance, result: Outputs) -> None:

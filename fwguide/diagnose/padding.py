@@ -38,9 +38,9 @@ def without_padding(array: Array, keep: Array | None, per_token: bool = False) -
     return array if aligned is None else np.where(aligned, array, np.zeros((), array.dtype))
 
 
-def ambiguous(shape: tuple[int, ...], keep: Array) -> bool:
+def ambiguous(shape: tuple[int, ...], keep: Array | None) -> bool:
     """Whether more than one axis of an array could be the sequence."""
-    return shape[1:].count(keep.shape[1]) > 1
+    return keep is not None and shape[1:].count(keep.shape[1]) > 1
 
 
 def _aligned(keep: Array, shape: tuple[int, ...], per_token: bool) -> Array | None:

@@ -89,8 +89,8 @@ class Diff:
         if self.precision != "float32" and any(point.error for point in self.points):
             limit = max(point.limit for point in self.points)
             yield (
-                f"Weights and settings were checked directly. In plain code, {self.precision} "
-                f"could hide a mistake that changes a value by less than {limit:.1%}."
+                f"Their weights match, but {self.precision} could hide a mistake elsewhere that "
+                f"changes a value by less than {limit:.1%}."
             )
             yield "To rule that out, record both models in float32."
 

@@ -27,6 +27,7 @@ TESTED = 12  # suspects that are tested for a cause, other than the one that is 
 # made up for by later layers: it is only diluted.
 REARRANGED = 0.01
 SHUFFLED = 0.5  # the gap of features in another order, as opposed to a few that were swapped
+UNSURE = ("", "attention", "recurrent")  # roles whose outputs depend on how padding is handled
 HIDDEN = "The outputs hide this, because this branch is multiplied by zero or nearly zero."
 
 
@@ -132,8 +133,8 @@ def _judge(
         return _Certain()
     if tolerance.coarse and same_size and not _shuffled_back(scene, gap, theirs):
         reason = (
-            f"The values {where} differ by {gap:.1e}. Later values agree, but in "
-            f"{tolerance.precision} they could do so despite a mistake there."
+            f"The values {where} differ by {gap:.1e}. A later step may make up for that, but in "
+            f"{tolerance.precision} it may as well be a mistake that rounding then hides."
         )
         return Doubt(reason, IN_FLOAT32)
     return None
@@ -154,5 +155,5 @@ def _never_made_up_for(scene: Scene, tolerance: Tolerance) -> bool:
         return False
     if suspect.where == "weights":
         return not weights.rearranged(original, first, port, second, tolerance)
-    # The same inputs and weights. Attention layers may still differ at padded positions.
-    return suspect.weights == [] and first.role == second.role not in ("", "attention")
+    # The same inputs and weights. Some layers may still differ, at padded positions.
+    return suspect.weights == [] and first.role == second.role not in UNSURE

@@ -19,6 +19,7 @@ Role = Literal[
     "rms_norm",
     "group_norm",
     "attention",
+    "recurrent",
 ]
 Setting = bool | int | float | str | list[int] | None
 
@@ -29,6 +30,7 @@ class Description:
 
     The weights have PyTorch's layout, and these names: `weight` and `bias`; also `mean` and `var`
     for a batch norm; and for attention the first two after each of `q.`, `k.`, `v.` and `o.`.
+    An LSTM or a GRU has `input_weight` and `state_weight`, with its gates in PyTorch's order.
 
     The settings include what applies of `axis` (of the channels), `epsilon`, `groups`, `stride`,
     `dilation`, `padding` and `heads`. `padding` is a word in lower case, or a number for each

@@ -38,6 +38,12 @@ def test_outputs_without_keys_are_paired_by_position():
     assert fwguide.diff(pair, ending(lambda y: (np.sin(y), y))).verdict == "differ"
 
 
+def test_other_keys_in_another_order_are_not_guessed_at():
+    pair = ending(lambda y: {"logits": y, "hidden": np.sin(y)})
+    report = fwguide.diff(pair, ending(lambda y: {"features": np.sin(y), "scores": y}))
+    assert report.verdict == "cannot tell" and "Use the same keys" in str(report)
+
+
 def test_an_output_that_only_one_side_has_is_named():
     lacking = fwguide.diff(heads(), heads(keys=["mean"]))
     assert lacking.verdict == "cannot tell"

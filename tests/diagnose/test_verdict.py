@@ -60,6 +60,19 @@ def test_a_missing_block_is_named(precision, gate):
     assert (extra.where, extra.port) == ("missing", "blocks.20")
 
 
+def test_a_missing_last_block_that_changes_nothing_yet():
+    def model(depth):
+        def forward(net, x):
+            x = stack(2)(net, x)
+            for i in range(depth):
+                x = x + net.norm(f"gate{i}", net.dense(f"branch{i}", weight(20 + i), x), scale=0)
+            return x
+
+        return run(forward)
+
+    assert fwguide.diff(model(2), model(1)).first.original == "branch1"
+
+
 def one_element(w):
     w[17, 3] += 0.2
     return w

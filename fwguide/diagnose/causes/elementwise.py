@@ -42,12 +42,12 @@ def activation(scene: Scene) -> list[Cause]:
     # Alone, after a residual sum, and as the gate of another value.
     forms = [(x, 1) for x in same] + [(x + y, 1) for x in same[:1] for y in same[1:]]
     for x, gated in [*forms, *((x, y) for x in same for y in same if x is not y)]:
-        if not _some_activation_gives(scene, x, np.broadcast_to(gated, x.shape)):
+        if not _some_activation_gives(scene, x, np.broadcast_to(np.asarray(gated), x.shape)):
             continue
         if told := scene.tell(grid(name=ACTIVATIONS), lambda name: ACTIVATIONS[name](x) * gated):  # noqa: B023
             (entry, right), (other, wrong) = (one["name"] for one in told)
             fix = f"Use {right}."
-            if entry == other == "gelu" and "sigmoid" not in right:
+            if entry == other == "gelu" and "sigmoid" not in right + wrong:
                 exact = "exact" in right
                 value = scene.spelt(pytorch='"none"' if exact else '"tanh"', others=str(not exact))
                 fix = f"Pass `approximate={value}`."

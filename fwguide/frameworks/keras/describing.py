@@ -81,7 +81,20 @@ def describe(layer: Any) -> Description:
         return Description("layer_norm", _norm_settings(layer), affine("gamma", "beta"))
     if isinstance(layer, layers.RMSNormalization):
         return Description("rms_norm", _norm_settings(layer), affine("scale"))
+    if isinstance(layer, layers.LSTM | layers.GRU):
+        return _describe_recurrent(layer)
     return Description()
+
+
+def _describe_recurrent(layer: Any) -> Description:
+    kernels = {"input_weight": layer.cell.kernel, "state_weight": layer.cell.recurrent_kernel}
+    # A Keras GRU has the update gate first, and PyTorch's the reset gate.
+    order = [1, 0, 2] if isinstance(layer, layers.GRU) else [0, 1, 2, 3]
+    weights = {}
+    for name, kernel in kernels.items():
+        gates = np.split(to_numpy(kernel).T, len(order))
+        weights[name] = np.concatenate([gates[i] for i in order])
+    return Description("recurrent", {}, weights, list(kernels.values()))
 
 
 def _kernel_sources(layer: Any) -> list[Any]:

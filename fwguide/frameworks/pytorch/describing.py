@@ -90,6 +90,9 @@ def _describe(layer: Any) -> Description:
         return Description(role, {"axis": -1, "epsilon": layer.eps}, affine())
     if isinstance(layer, nn.MultiheadAttention):
         return _describe_attention(layer)
+    if isinstance(layer, nn.LSTM | nn.GRU) and layer.num_layers == 1 and not layer.bidirectional:
+        kernels = {"input_weight": layer.weight_ih_l0, "state_weight": layer.weight_hh_l0}
+        return Description("recurrent", {}, kernels)
     return Description()
 
 

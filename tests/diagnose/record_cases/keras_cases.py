@@ -124,7 +124,7 @@ def test_an_rnn_is_one_call_with_its_cells_weights_and_without_its_state():
     model(X[None])
     recording = assert_records_a_plain_call(model, X[None])
     assert call_paths(recording) == ["", "rnn"]
-    names = ["lstm_cell/kernel", "lstm_cell/recurrent_kernel", "lstm_cell/bias"]
+    names = ["input_weight", "state_weight", "lstm_cell/bias"]
     assert list(layer_at(recording, "rnn").weights) == names
 
 

@@ -124,6 +124,28 @@ def test_an_lstm_in_keras_whose_two_biases_were_added(dtype):
     assert fwguide.diff(fwguide.record(original, x), fwguide.record(port, x)).verdict == "differ"
 
 
+@BOTH
+@pytest.mark.parametrize(("order", "verdict"), [([1, 0, 2], "agree"), ([0, 1, 2], "differ")])
+def test_the_order_of_a_fresh_grus_gates(dtype, order, verdict):
+    x = np.float32((0.05 * torch.randn(2, 5, 8)).tolist())
+    (original := keras.layers.GRU(6, return_sequences=True)).build(x.shape)
+    inputs, state, biases = map(torch.tensor, original.get_weights())
+    port = nn.GRU(8, 6, batch_first=True)
+    for target, value in zip(port.parameters(), [inputs.T, state.T, *biases], strict=True):
+        target.data = torch.cat([value.chunk(3)[i] for i in order])
+    theirs = fwguide.record(port.to(dtype), torch.tensor(x).to(dtype))
+    assert fwguide.diff(fwguide.record(original, x), theirs).verdict == verdict
+
+
+def test_an_epsilon_in_a_fresh_batch_norm_that_hardly_changes_its_input():
+    def model(epsilon):
+        return nn.Sequential(first, nn.BatchNorm1d(6, epsilon), nn.Tanh(), last)
+
+    first, last = nn.Linear(4, 6), nn.Linear(6, 2)
+    report = compare(model(1e-3), model(1e-7), torch.randn(3, 4))
+    assert (report.first.port, report.causes[0].id) == ("1", "bn_epsilon")
+
+
 def test_two_implementations_of_a_mixture_of_experts():
     sizes = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 4}
     config = transformers.MixtralConfig(
