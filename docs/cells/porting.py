@@ -1,6 +1,5 @@
 """The porting chapter."""
 
-from collections.abc import Callable, Iterator
 from typing import Any
 
 import fwguide
@@ -48,66 +47,6 @@ def layer_errors() -> Html:
     lines = {key: [found[name] for name in shared] for key, found in errors.items()}
     title = "Each port's distance from the original, layer by layer"
     return fwguide.line_chart(lines, title, "layer", "relative error", x=shared, log="y")
-
-
-class Score:
-    """Of `fwguide diff`, on the planted mistakes."""
-
-    def __init__(self) -> None:
-        found = fwguide.load("divergence").values("trials", "*:score*")
-        trials = [t | {"run": run.partition(":")[0]} for run, own in found.items() for t in own]
-        self._wrong = [t for t in trials if t["mistake"]]
-        self._right = [t for t in trials if not t["mistake"]]
-        self.planted, self.right = len(self._wrong), len(self._right)
-        self.located = sum(t["located"] for t in self._wrong)
-        self.alarms = sum(not t["agree"] for t in self._right)
-
-    @staticmethod
-    def costs() -> Html:
-        topic, names = fwguide.load("divergence"), ("forward", "record", "compare", "explain")
-        sizes = topic.values("megabytes", "*:large")
-        rows = [
-            [fwguide.label(key), *(number(own[name], ".2f") for name in names), round(sizes[key])]
-            for key, own in topic.values("seconds", "*:large").items()
-        ]
-        columns = ["Eager pass, s", "Record and save, s", "Compare, s", "With a mistake, s", "MB"]
-        return fwguide.table(["Port", *columns], rows)
-
-    def tables(self) -> Iterator[Html]:
-        def share(trials: list[Any], holds: Callable[[Any], bool]) -> str:
-            return f"{sum(map(holds, trials))} of {len(trials)}"
-
-        rows = []
-        for model in dict.fromkeys(t["model"] for t in self._wrong):
-            wrong, right = (
-                [t for t in g if t["model"] == model] for g in (self._wrong, self._right)
-            )
-            rows.append(
-                [
-                    model,
-                    share(wrong, lambda t: t["located"]),
-                    share([t for t in wrong if t["cause"]], lambda t: t["cause"] in t["named"]),
-                    sum(bool(set(t["named"]) - {t["cause"]}) for t in wrong),
-                    share(right, lambda t: not t["agree"]),
-                ]
-            )
-        yield fwguide.table(
-            ["Model", "Located", "Cause named", "Wrong causes", "False alarms"], rows
-        )
-        missed = [
-            [
-                fwguide.label(t["run"]),
-                t["model"],
-                t["mistake"],
-                t["planted"],
-                t["found"] or "they agree",
-            ]
-            for t in self._wrong
-            if not t["located"] or (t["cause"] and not t["named"])
-        ]
-        if missed:
-            columns = ["Port", "Model", "Mistake", "Planted at", "It says"]
-            yield fwguide.table(columns, missed, "Those that it did not locate, or did not explain")
 
 
 class Resnet:

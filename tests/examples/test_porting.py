@@ -156,3 +156,15 @@ def test_the_tool_locates_the_planted_mistakes_and_names_their_causes():
         assert {t["name"] for t in wrong if not t["located"]} <= missed, run
         assert [t for t in wrong if t["cause"] and t["named"] != [t["cause"]]] == [], run
         assert max(t["margin"] for t in trials if not t["mistake"]) < 0.5, run
+
+
+def test_one_random_change_to_an_outside_model_never_agrees_above_rounding():
+    (result,) = schedule.run([only(catalog.topic("divergence"), "pytorch:changes")])
+    assert result.status == "passed", result.problems()
+    trials = result.values("trials", "*:changes")["pytorch"]
+    changed = [trial for trial in trials if trial["change"]]
+    assert {trial["weights"] for trial in changed} == {"fresh", "trained"}
+    assert len(changed) >= 200 and sum(trial["visible"] for trial in changed) >= 100
+    assert [t for t in changed if t["visible"] and t["verdict"] == "agree"] == []
+    assert [t for t in changed if t["kind"] == "weight" and t["verdict"] == "agree"] == []
+    assert {trial["verdict"] for trial in trials if not trial["change"]} == {"agree"}

@@ -13,6 +13,7 @@ import fwguide
 from . import score, zoo
 
 TOKENS = np.random.default_rng(0).integers(3, 10_000, (1, 32))
+LONG = np.random.default_rng(0).integers(3, 10_000, (1, 160))
 DEPTH = 21
 
 
@@ -24,6 +25,8 @@ def run(path: Path, framework: str, args: list[str]) -> dict[str, Any]:
         )
         fwguide.record(model, TOKENS).save("original.npz")
         return {}
+    if part == "long":
+        return _long_input(script.open_model(script.fetch(name)), framework)
     model, tokens = script.open_model(folder := script.fetch(name)), TOKENS.astype("int32")
     compare, record = fwguide.diff, fwguide.record
     seconds = {"forward": _seconds(lambda: own.forward(model, tokens))}
@@ -45,6 +48,20 @@ def run(path: Path, framework: str, args: list[str]) -> dict[str, Any]:
         "margins": [max(p.error / p.limit for p in found.points) for found in (right, short)],
         "found": [wrong.first and wrong.first.original, *(cause.id for cause in wrong.causes)],
     }
+
+
+def _long_input(model: Any, framework: str) -> dict[str, Any]:
+    """The slowest kind of pair: a large recording, and a mistake that no convention explains."""
+    hooks = zoo.hooks(framework)
+    original = fwguide.record(model, LONG)
+    wrong = zoo.edited(f"{framework}_llm", *hooks.LLAMA["Keys are not rotated"]).Attention
+    with score.recast(hooks.find(model, zoo.in_block(framework, 1, "self_attn")), wrong):
+        port = fwguide.record(model, LONG)
+    seconds = {
+        "compare": _seconds(lambda: fwguide.diff(original, original)),
+        "explain": _seconds(lambda: fwguide.diff(original, port)),
+    }
+    return {"seconds": seconds, "megabytes": sum(array.nbytes for array in port.arrays) / 1e6}
 
 
 def _seconds(call: Callable[[], object]) -> float:

@@ -1,0 +1,132 @@
+"""How well `fwguide.record` and `fwguide.diff` do, for the page on debugging a port."""
+
+from collections.abc import Callable, Iterator
+from operator import itemgetter
+from typing import Any
+
+import fwguide
+from fwguide import number
+from fwguide.report.html import Html
+
+VERDICTS = ("differ", "cannot tell", "agree")
+
+
+def _share(trials: list[Any], holds: Callable[[Any], bool]) -> str:
+    return f"{sum(map(holds, trials))} of {len(trials)}"
+
+
+def _trials(topic: str, *patterns: str) -> list[dict[str, Any]]:
+    runs = (run for pattern in patterns for run in fwguide.load(topic).select(pattern))
+    return [trial for run in runs for trial in run.values.get("trials", [])]
+
+
+class RandomChanges:
+    def __init__(self) -> None:
+        self._trials = _trials("divergence", "*:changes*")
+        self.models = len({trial["model"] for trial in self._trials})
+
+    def table(self) -> Html:
+        rows = []
+        for precision in ("float32", "bfloat16"):
+            trials = [trial for trial in self._trials if trial["precision"] == precision]
+            for kind in dict.fromkeys(trial["kind"] for trial in trials):
+                verdicts = [trial["verdict"] for trial in trials if trial["kind"] == kind]
+                rows.append([f"{kind.capitalize()}, {precision}", *map(verdicts.count, VERDICTS)])
+        return fwguide.table(["What changed", *map(str.capitalize, VERDICTS)], rows)
+
+    def agreements(self) -> Html:
+        """How large the changes were that still agreed."""
+        sentences = []
+        for precision in ("float32", "bfloat16"):
+            changed = [t for t in self._trials if t["precision"] == precision and t["change"]]
+            effects = [trial["effect"] for trial in changed if trial["verdict"] == "agree"]
+            if effects:
+                sentences.append(
+                    f"In {precision}, {len(effects)} of {len(changed)} changed models agreed. "
+                    f"The largest of those changes moved the true outputs by {max(effects):.2%}."
+                )
+            elif changed:
+                sentences.append(f"In {precision}, none of {len(changed)} changed models agreed.")
+        return Html(f"<p>{' '.join(sentences)}</p>")
+
+
+class RecordedModels:
+    def __init__(self) -> None:
+        self._trials = _trials("recording", "*")
+        self.count = len(self._trials)
+
+    def table(self) -> Html:
+        checks = {
+            "recorded": "Recorded",
+            "same_output": "Same output as a plain call",
+            "agrees": "Agrees with its copy",
+            "untouched": "Left as it was",
+        }
+        rows = []
+        for library in dict.fromkeys(trial["library"] for trial in self._trials):
+            trials = [trial for trial in self._trials if trial["library"] == library]
+            rows.append([library, *(_share(trials, itemgetter(check)) for check in checks)])
+        return fwguide.table(["Library", *checks.values()], rows)
+
+
+class PlantedMistakes:
+    def __init__(self) -> None:
+        found = fwguide.load("divergence").values("trials", "*:score*")
+        trials = [t | {"run": run.partition(":")[0]} for run, own in found.items() for t in own]
+        self._wrong = [t for t in trials if t["mistake"]]
+        self._right = [t for t in trials if not t["mistake"]]
+        self.wrong, self.right = len(self._wrong), len(self._right)
+        self.located = sum(t["located"] for t in self._wrong)
+        self.alarms = sum(not t["agree"] for t in self._right)
+
+    def tables(self) -> Iterator[Html]:
+        rows = []
+        for model in dict.fromkeys(t["model"] for t in self._wrong):
+            wrong, right = (
+                [t for t in g if t["model"] == model] for g in (self._wrong, self._right)
+            )
+            rows.append(
+                [
+                    model,
+                    _share(wrong, lambda t: t["located"]),
+                    _share([t for t in wrong if t["cause"]], lambda t: t["cause"] in t["named"]),
+                    sum(bool(set(t["named"]) - {t["cause"]}) for t in wrong),
+                    _share(right, lambda t: not t["agree"]),
+                ]
+            )
+        yield fwguide.table(
+            ["Model", "Located", "Cause named", "Wrong causes", "False alarms"], rows
+        )
+        missed = [
+            [
+                fwguide.label(t["run"]),
+                t["model"],
+                t["mistake"],
+                t["planted"],
+                t["found"] or "they agree",
+            ]
+            for t in self._wrong
+            if not t["located"] or (t["cause"] and not t["named"])
+        ]
+        if missed:
+            columns = ["Port", "Model", "Mistake", "Planted at", "It says"]
+            yield fwguide.table(columns, missed, "Those that it did not locate, or did not explain")
+
+
+def costs() -> Iterator[Html]:
+    topic, names = fwguide.load("divergence"), ("forward", "record", "compare", "explain")
+    sizes = topic.values("megabytes", "*:large")
+    rows = [
+        [fwguide.label(key), *(number(own[name], ".2f") for name in names), round(sizes[key])]
+        for key, own in topic.values("seconds", "*:large").items()
+    ]
+    columns = ["Eager pass, s", "Record and save, s", "Compare, s", "With a mistake, s", "MB"]
+    yield fwguide.table(["Port", *columns], rows)
+    for run in topic.select("*:long"):
+        if seconds := run.values.get("seconds"):
+            yield Html(
+                f"<p>A longer input gives recordings of {run.values['megabytes']:.0f} MB. "
+                f"Comparing two of those takes {seconds['compare']:.1f} s if they agree, and "
+                f"{seconds['explain']:.1f} s with a mistake in attention whose cause is unknown."
+                "</p>"
+            )
