@@ -8,6 +8,7 @@ from fwguide.datasets.listing import some
 FOLDERS = "folders"  # as `--labels`: each folder is a class
 FILE_NAMES = "names"  # as `--labels`: the word before the number in cat.1.jpg is the class
 TABLES = "tables"
+FOLDERS_AND_TABLES = "folders and tables"  # each gives the classes of some of the images
 NO_COLUMN = "none"  # as `--split-column`
 
 
@@ -37,14 +38,19 @@ class Choices:
 class Reading:
     """Where a data set's classes and splits came from."""
 
-    classes_from: str = FOLDERS  # or `FILE_NAMES`, or `TABLES`
+    classes_from: str = FOLDERS  # or `FILE_NAMES`, `TABLES` or `FOLDERS_AND_TABLES`
     # For each table that was used: `file`, `image_column`, `label_column` and `split_column`.
     tables: list[dict[str, str | None]] = field(default_factory=list)
     train: list[str] = field(default_factory=list)  # empty if the folder marks no training split
     val: list[str] = field(default_factory=list)  # empty if the folder marks no validation split
 
     def describe(self) -> str:
-        sources = {FOLDERS: "the folders' names", FILE_NAMES: "the files' names", TABLES: "a table"}
+        sources = {
+            FOLDERS: "the folders' names",
+            FILE_NAMES: "the files' names",
+            TABLES: "a table",
+            FOLDERS_AND_TABLES: "the folders' names and a table",
+        }
         lines = [f"Classes: from {sources[self.classes_from]}"]
         for table in self.tables:
             parts = (part for part in ("image", "label", "split") if table[f"{part}_column"])

@@ -22,6 +22,7 @@ _SUFFIXES = {suffix for suffix, name in Image.registered_extensions().items() if
 # Pictures, so they are skipped and named one by one.
 _UNSUPPORTED = {".heic", ".heif", ".jxl", ".dng", ".cr2", ".nef", ".arw", ".dcm", ".svg"}
 _DEPTHS = (8, 10, 12, 14, 16, 32)  # bits that a sensor may fill
+_THUMBNAIL_SIDE = 16
 _PILLOW_SETTINGS = threading.Lock()
 
 
@@ -89,6 +90,27 @@ def brightest(path: Path) -> float:
     except Exception:  # `convert` names the damage
         pass
     return 0
+
+
+def thumbnail(path: Path) -> np.ndarray:
+    """Give a tiny grey copy as a vector, such that the product of two is their correlation.
+
+    The vector is zero if the image is blank or cannot be read.
+    """
+    pixels = np.zeros(_THUMBNAIL_SIDE**2)
+    try:
+        if path.is_file():
+            with Image.open(path, formats=_FORMATS) as image:
+                size = (_THUMBNAIL_SIDE, _THUMBNAIL_SIDE)
+                image.draft(None, size)
+                small = image.convert("F").resize(size, Image.Resampling.BOX)
+                pixels = np.nan_to_num(np.asarray(small, float).ravel(), posinf=0, neginf=0)
+    except MemoryError:
+        raise
+    except Exception:  # `convert` names the damage
+        pass
+    pixels -= pixels.mean()
+    return pixels / (np.linalg.norm(pixels) or 1)
 
 
 def white_level(largest: float) -> float:

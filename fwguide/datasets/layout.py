@@ -11,8 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from fwguide.base.errors import InputError
-from fwguide.datasets import labels, listing, splits, tree, words
-from fwguide.datasets.choices import FILE_NAMES, FOLDERS, TABLES, Choices, Reading
+from fwguide.datasets import labels, listing, pairs, splits, tree, words
+from fwguide.datasets.choices import (
+    FILE_NAMES,
+    FOLDERS,
+    FOLDERS_AND_TABLES,
+    TABLES,
+    Choices,
+    Reading,
+)
 from fwguide.datasets.listing import Labels, Parts, clean_name, shown, some
 from fwguide.datasets.splits import UNMARKED, Split
 from fwguide.datasets.tables import Tables
@@ -53,7 +60,7 @@ class Layout:
 
 
 def scan(root: Path, choices: Choices | None = None) -> Layout:
-    """Sort the images under `root` into splits and classes, without decoding any."""
+    """Sort the images under `root` into splits and classes, decoding at most a small sample."""
     choices = choices or Choices()
     if not root.exists():
         raise InputError(f"{root} does not exist; give a folder, `sample` or `imagenette`")
@@ -73,17 +80,21 @@ def scan(root: Path, choices: Choices | None = None) -> Layout:
     classes_from, classes = _classes(layout, folders, tables, choices)
     chosen = splits.choose(marks[image] for image in classes)
     used = [image for image in files.images if image in classes and marks[image] in chosen]
-    if classes_from != TABLES and not choices.labels and (masks := tree.masks_among(used)):
-        raise _unclear(root, masks)
+    if classes_from != TABLES:
+        _check_masks(root, folders.top.path, {image: classes[image] for image in used}, choices)
     for image in used:
         by_class = layout.splits.setdefault(chosen[marks[image]], {})
         by_class.setdefault(classes[image], []).append(root.joinpath(*image))
-    _check_classes(layout)
+    if fault := _fault_in_classes(layout):
+        raise InputError(fault + _next_step(tables, folders, classes_from, choices))
 
     train, val = ([s.name for s in chosen if chosen[s] == name and s.name] for name in SPLITS)
-    layout.reading = Reading(classes_from, tables.report(), train, val)
-    _report_unused(layout, folders, set(used), marks, classes)
+    layout.reading = Reading(classes_from, tables.report(classes), train, val)
+    lack = "no class folders" if FOLDERS in choices.labels else "no labels"
+    _report_unused(layout, folders, set(used), marks, classes, lack)
     layout.notes += tables.notes
+    if FOLDERS in choices.labels and not val and (advice := tables.advice(folders.classes)):
+        layout.notes.append(f"{advice} in place of --labels {FOLDERS}")
     if classes_from == FOLDERS and (names := folders.classes_with_subfolders()):
         layout.notes.append(f"the subfolders of {some(names)} count as part of those classes")
     if not val:
@@ -97,18 +108,42 @@ def _classes(layout: Layout, folders: Tree, tables: Tables, choices: Choices) ->
     """Give where the classes come from, and the class of each image that has one."""
     if FOLDERS in choices.labels and folders.classes:
         return FOLDERS, folders.classes
-    if column := tables.label_column():
+    if column := tables.label_column(folders.classes):
         return _from_table(layout.root, folders, tables, column, choices)
     if folders.classes and FILE_NAMES not in choices.labels:
-        if doubt := folders.doubt():
-            raise _unclear(layout.root, tree.masks_among(list(folders.classes)) or doubt)
+        if doubt := _paired_folders(layout.root, folders) or folders.doubt():
+            masks = tree.masks_among(list(folders.classes), folders.top.path)
+            raise _unclear(layout.root, masks or doubt)
         return FOLDERS, folders.classes
     if FOLDERS not in choices.labels and (from_names := _from_names(folders)):
+        if doubt := _paired_folders(layout.root, folders):
+            raise InputError(doubt)
         return FILE_NAMES, labels.as_classes(from_names, layout.notes)
     message = _why_no_classes(layout.root, folders, choices)
     if names := tables.passed_over():
         message += f". These files give no image a class: {some(names)}"
     raise InputError(message)
+
+
+def _paired_folders(root: Path, folders: Tree) -> str:
+    """Name two folders that hold versions of the same pictures, or return "" if none do."""
+    for siblings in folders.class_folders():
+        if pair := pairs.among(root, siblings):
+            first, second = (shown(folder.path) for folder in pair)
+            return (
+                f"files of the same name in {first}/ and {second}/ show nearly the same picture, "
+                "so they could be copies, or pairs of input and target. To leave one folder out, "
+                f"add --exclude {shlex.quote(first)} or --exclude {shlex.quote(second)}"
+            )
+    return ""
+
+
+def _check_masks(root: Path, wrappers: Parts, classes: Labels, choices: Choices) -> None:
+    """Stop at masks among the images. `--labels folders` vouches only for the class folders."""
+    images, names = list(classes), set(classes.values())
+    if masks := tree.masks_among(images, wrappers, names if FOLDERS in choices.labels else ()):
+        could_be_class = not choices.labels and not tree.masks_among(images, wrappers, names)
+        raise _unclear(root, masks) if could_be_class else InputError(f"in {root}, {masks}")
 
 
 def _from_table(
@@ -122,7 +157,9 @@ def _from_table(
         return TABLES, from_table
     together = _together(from_folders, from_table)
     if together and not folders.doubt():
-        return FOLDERS if together == from_folders else TABLES, together
+        if together == from_folders:
+            return FOLDERS, together
+        return TABLES if together.keys() == from_table.keys() else FOLDERS_AND_TABLES, together
     if together or is_chosen:
         return TABLES, from_table
     raise _unclear(
@@ -140,12 +177,12 @@ def _together(from_folders: Labels, from_table: Labels) -> Labels:
     in no class folder. The classes keep the folders' names.
     """
     folder_of = {name: name for name in from_folders.values()}
-    pairs = {
+    links = {
         (from_table[image], name) for image, name in from_folders.items() if image in from_table
     }
-    if len({name for _, name in pairs}) < len(pairs):
+    if len({name for _, name in links}) < len(links):
         return {}  # one folder has several labels
-    if any(folder_of.setdefault(label, name) != name for label, name in pairs):
+    if any(folder_of.setdefault(label, name) != name for label, name in links):
         return {}  # one label has several folders
     if not folder_of.keys() >= set(from_table.values()):
         return {}
@@ -161,9 +198,17 @@ def _from_names(folders: Tree) -> Labels:
 
 
 def _report_unused(
-    layout: Layout, folders: Tree, used: set[Parts], marks: dict[Parts, Split], classes: Labels
+    layout: Layout,
+    folders: Tree,
+    used: set[Parts],
+    marks: dict[Parts, Split],
+    classes: Labels,
+    lack: str,
 ) -> None:
-    """Name each split or outer folder that is wholly unused, and each other image by itself."""
+    """Name each split or outer folder that is wholly unused, and each other image by itself.
+
+    `lack` is the reason to give for a split or folder whose images have no class.
+    """
     used_splits = {marks[image] for image in used}
     unused_folders = {
         image: f"{name}/"
@@ -183,7 +228,7 @@ def _report_unused(
             layout.reasons[shown(image)] = "in neither the training nor the validation split"
     for name, images in groups.items():
         has_labels = any(image in classes for image in images)
-        reason = "other splits are used" if has_labels else "no labels"
+        reason = "other splits are used" if has_labels else lack
         layout.notes.append(f"{name} is not used ({len(images):,} images): {reason}")
 
 
@@ -208,7 +253,20 @@ def _why_no_classes(root: Path, folders: Tree, choices: Choices) -> str:
     return f"{root} has no class folders and no table of labels: {_SHAPE}"
 
 
-def _check_classes(layout: Layout) -> None:
+def _next_step(tables: Tables, folders: Tree, classes_from: str, choices: Choices) -> str:
+    """Say how to go on when a table gave unusable classes. The text continues a message."""
+    if classes_from != TABLES:
+        return ""
+    if not choices.label_tables and (advice := tables.advice(folders.classes)):
+        return f". {advice}"
+    return (
+        ". If the wrong table or column was read, choose one with --labels FILE and "
+        "--label-column NAME"
+    )
+
+
+def _fault_in_classes(layout: Layout) -> str:
+    """Say why these classes cannot be trained on, or return "" if they can."""
     train = layout.splits["train"]
     val = layout.splits.get("val", train)
     if train.keys() != val.keys():
@@ -216,6 +274,7 @@ def _check_classes(layout: Layout) -> None:
         detail = "; ".join(
             f"only in {side}: {some(map(repr, sorted(only)))}" for side, only in sides if only
         )
-        raise InputError(f"the classes differ between the splits of {layout.root}; {detail}")
+        return f"the classes differ between the splits of {layout.root}; {detail}"
     if len(train) < 2:
-        raise InputError(f"{layout.root} has only one class, {min(train)!r}, and needs two")
+        return f"{layout.root} has only one class, {min(train)!r}, and needs two"
+    return ""

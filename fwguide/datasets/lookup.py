@@ -26,18 +26,28 @@ class ImageIndex:
         length = 2 if is_number(parts[-1]) else 1
         return bool(cell) and _key(parts)[-length:] in self._by_ending
 
-    def find(self, cell: str, table_folder: Parts = ()) -> list[Parts]:
-        """Give the images that fit the cell best: by the longest path, then by the exact name."""
+    def find(self, cell: str) -> list[Parts]:
+        """Give all the images that fit as much of the cell's path as any image does."""
         if not self.knows(cell):
             return []
-        parts = _parts(cell)
-        key = _key((*map(clean_name, table_folder), *parts))
+        key = _key(_parts(cell))
         endings = (key[start:] for start in range(len(key)))
-        matches = next(self._by_ending[end] for end in endings if end in self._by_ending)
-        if len(matches) < 2:
-            return matches
-        names = ((image, clean_name(image[-1])) for image in matches)
-        return [image for image, name in names if parts[-1] in (name, _stem(name))] or matches
+        return next(self._by_ending[end] for end in endings if end in self._by_ending)
+
+
+def spelt_as(cell: str, matches: list[Parts]) -> list[Parts]:
+    """Keep the images whose names fit the cell more exactly than the others do.
+
+    A suffix tells `a.jpg` from `a.png` anywhere. Letter case and a number's zeros count only
+    inside one folder, where they are all that tells two files apart.
+    """
+    name = _parts(cell)[-1]
+    suffix = name.removeprefix(_stem(name)).casefold()
+    matches = [image for image in matches if image[-1].casefold().endswith(suffix)] or matches
+    if len({image[:-1] for image in matches}) > 1:
+        return matches
+    spellings = ((image, clean_name(image[-1])) for image in matches)
+    return [image for image, own in spellings if name in (own, _stem(own))] or matches
 
 
 def is_number(cell: str) -> bool:

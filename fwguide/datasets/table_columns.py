@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from fwguide.base.errors import InputError
 from fwguide.datasets import labels, words
 from fwguide.datasets.choices import NO_COLUMN, Choices
-from fwguide.datasets.listing import Parts, clean_name, shown, some
+from fwguide.datasets.listing import Parts, some
 from fwguide.datasets.lookup import ImageIndex
+from fwguide.datasets.namesakes import Namesakes, Place
 from fwguide.datasets.splits import UNMARKED, Split
 from fwguide.datasets.table_file import Column, Table, find_column
 from fwguide.datasets.words import Role, role
@@ -32,7 +33,7 @@ class Source:
 
 def interpret(
     table: Table,
-    place: Parts,
+    place: Place,
     table_split: Split,
     index: ImageIndex,
     choices: Choices,
@@ -40,7 +41,7 @@ def interpret(
 ) -> Source | None:
     """Match the rows with images, or return None if the table can give no class and no split.
 
-    `place` is the table's folder, and `table_split` is the split that its own path marks.
+    `place` is where the table lies, and `table_split` is the split that its own path marks.
     `gives_labels` is false if `--labels` names another source of the classes.
     """
     chosen_image_column = find_column(table, choices.image_column or "")
@@ -124,34 +125,18 @@ def _splits(heading: str, cells: Column) -> dict[int, Split]:
 
 
 def _images(
-    table: Table, heading: str, place: Parts, splits: dict[int, Split], index: ImageIndex
+    table: Table, heading: str, place: Place, splits: dict[int, Split], index: ImageIndex
 ) -> dict[int, Parts]:
     """Give the image that each row names in this column."""
     images = {}
+    namesakes = Namesakes(table, heading, place)
     for line, cell in table.columns[heading].items():
-        matches = index.find(cell, place)
+        matches = index.find(cell)
         if len(matches) > 1:
-            row = {cells[line].casefold() for h, cells in table.columns.items() if h != heading}
-            matches = _narrow(matches, place, row, splits[line].role or Role.TRAIN)
-        if len(matches) > 1:
-            raise InputError(
-                f"{table.name}, line {line}, could be {shown(matches[0])} or {shown(matches[1])}. "
-                "Give the path in the table, or leave out one folder with --exclude PATH"
-            )
-        if matches:
+            images[line] = namesakes.choose(matches, line, splits[line])
+        elif matches:
             images[line] = matches[0]
     return images
-
-
-def _narrow(matches: list[Parts], place: Parts, row: set[str], wanted: Role) -> list[Parts]:
-    """Among images of one name, prefer the table's folder, its split, and folders in the row."""
-
-    def fit(image: Parts) -> tuple[bool, bool, int]:
-        folders = {clean_name(name).casefold() for name in image[:-1]}
-        return image[: len(place)] == place, wanted in map(role, image[:-1]), len(folders & row)
-
-    best = max(map(fit, matches))
-    return [image for image in matches if fit(image) == best]
 
 
 def _join_one_hot(columns: dict[str, Column], chosen: str | None) -> dict[str, Column]:

@@ -11,9 +11,12 @@ from fwguide.datasets import labels, table_columns, table_file
 from fwguide.datasets.choices import FILE_NAMES, FOLDERS, NO_COLUMN, Choices
 from fwguide.datasets.listing import Labels, Listing, Parts, clean_name, shown, some
 from fwguide.datasets.lookup import ImageIndex
+from fwguide.datasets.namesakes import AmbiguousNameError, Place
 from fwguide.datasets.splits import UNMARKED, Split, combine
 from fwguide.datasets.table_columns import LABEL_HEADINGS, Source
 from fwguide.datasets.words import is_held_out, role
+
+_MOST_TABLES = 3  # whose columns one message lists
 
 
 class Tables:
@@ -31,6 +34,9 @@ class Tables:
         self._label_sources: list[Source] = []
         self._unused_tables: list[str] = []
         self._label_headings: dict[str, str] = {}  # by the table's name, once they are used
+        self._folders_by_name: dict[str, set[Parts]] = defaultdict(set)
+        for parts in files.tables:
+            self._folders_by_name[parts[-1]].add(parts[:-1])
         chosen = [_locate(root, name) for name in choices.label_tables]
         self._index = ImageIndex(files.images if chosen or files.tables else [])
         for path in dict.fromkeys(chosen):
@@ -47,6 +53,8 @@ class Tables:
             else:
                 try:
                     self._add(path, is_chosen=False)
+                except AmbiguousNameError:
+                    raise
                 except InputError as error:
                     way_out = f"To go on without that file, add --exclude {shlex.quote(name)}"
                     raise InputError(f"{error}. {way_out}") from error
@@ -72,8 +80,9 @@ class Tables:
             self.unused_files.append(parts)
             return
         split = self._split_of_path(parts, name)
+        place = Place(parts[:-1], frozenset(self._folders_by_name[parts[-1]]))
         source = table_columns.interpret(
-            table, parts[:-1], split, self._index, self._choices, gives_labels
+            table, place, split, self._index, self._choices, gives_labels
         )
         if source is None:
             self._unused_tables.append(name)
@@ -120,8 +129,11 @@ class Tables:
                     )
         return splits
 
-    def label_column(self) -> str | None:
-        """Give the heading of the column of classes, or None if no column could hold them."""
+    def label_column(self, from_folders: Labels) -> str | None:
+        """Give the heading of the column of classes, or None if no column could hold them.
+
+        `from_folders` are the classes that the folders give. They only inform the message.
+        """
         if self._choices.label_column is not None:
             return self._choices.label_column
         values: dict[str, list[str]] = defaultdict(list)
@@ -132,12 +144,13 @@ class Tables:
         headings = [h for h in repeating if h in LABEL_HEADINGS]
         headings = headings or [h for h in repeating if len(set(values[h])) > 1]
         if len(headings) > 1:
-            options = some(f"`{h}` ({len(set(values[h])):,} values)" for h in headings)
+            advice = self.advice(from_folders)
+            lead = f"{advice}. Otherwise, choose" if advice else "Choose"
             raise InputError(
-                f"several columns of {self.names(headings)} could be the class: "
-                f"{options}. Choose one with --label-column "
-                "NAME, and a table with --labels FILE. If the folders or the files' names give "
-                f"the classes, add --labels {FOLDERS} or --labels {FILE_NAMES}"
+                f"several columns could be the class: {self._options(headings, from_folders)}. "
+                f"{lead} a column with --label-column NAME, and a table with --labels FILE. If "
+                "the folders or the files' names give the classes, add "
+                f"--labels {FOLDERS} or --labels {FILE_NAMES}"
             )
         if not headings and self._choices.label_tables:
             raise InputError(
@@ -145,6 +158,36 @@ class Tables:
                 "classes do. Name the column with --label-column NAME"
             )
         return headings[0] if headings else None
+
+    def _options(self, headings: list[str], from_folders: Labels) -> str:
+        """List these columns table by table, starting with the tables that name class folders."""
+        options = []
+        for source in sorted(
+            self._label_sources, key=lambda s: not _folder_column(s, from_folders)
+        ):
+            columns = some(
+                f"`{heading}` ({count:,} values)"
+                for heading, cells in source.other_columns.items()
+                if heading in headings and (count := len(set(filter(None, cells.values())))) > 1
+            )
+            if columns:
+                options.append(f"{source.table.name} has {columns}")
+        if len(options) > _MOST_TABLES:
+            options[_MOST_TABLES:] = [f"{len(options):,} tables in all have such columns"]
+        return "; ".join(options) or some(f"`{heading}`" for heading in headings)
+
+    def advice(self, from_folders: Labels) -> str:
+        """Give the flags for a column that holds the class folders' names, or "" if none does."""
+        columns = {s.table.name: _folder_column(s, from_folders) for s in self._sources}
+        heading = next(filter(None, columns.values()), None)
+        if heading is None:
+            return ""
+        names = [name for name in columns if columns[name] == heading]
+        flags = " ".join(f"--labels {shlex.quote(name)}" for name in names)
+        return (
+            f"The column `{heading}` of {some(names)} holds the names of the class folders. "
+            f"To use it, give {flags} --label-column {shlex.quote(heading)}"
+        )
 
     def names(self, headings: list[str]) -> str:
         """Name the tables that have any of these columns."""
@@ -191,13 +234,15 @@ class Tables:
         tables = [source.table.name for source in self._sources] + self._unused_tables
         return tables + [shown(parts) for parts in self.unused_files]
 
-    def report(self) -> list[dict[str, str | None]]:
-        """Describe the tables that gave classes or splits, and add notes on the others."""
+    def report(self, classes: Labels) -> list[dict[str, str | None]]:
+        """Describe the tables that gave these images classes or splits, and note the others."""
         used, unused = [], list(self._unused_tables)
         for source in self._sources:
             table = source.table
             label_column = self._label_headings.get(table.name)
-            if not label_column and not source.split_column and role(Path(table.name).name) is None:
+            marks_splits = source.split_column or role(Path(table.name).name) is not None
+            names_labelled_images = any(image in classes for image in source.images.values())
+            if not (names_labelled_images and (label_column or marks_splits)):
                 unused.append(table.name)
                 continue
             used.append(
@@ -213,6 +258,19 @@ class Tables:
         if unused:
             self.notes.append(f"tables that name the images and are not used: {some(unused)}")
         return used
+
+
+def _folder_column(source: Source, from_folders: Labels) -> str | None:
+    """Find a column whose values are names of class folders, and contradict no image's folder."""
+    folder_names = set(from_folders.values())
+    for heading, cells in source.other_columns.items():
+        values = {cells[line] for line in source.images}
+        agrees = (
+            from_folders.get(i, cells[line]) == cells[line] for line, i in source.images.items()
+        )
+        if len(values) > 1 and values <= folder_names and all(agrees):
+            return heading
+    return None
 
 
 def _locate(root: Path, name: str) -> Path:

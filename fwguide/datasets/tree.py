@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -97,6 +98,10 @@ class Tree:
                 marks.append(Split(f"{clean_name(name)}/", role(name)))
         return combine(*marks)
 
+    def class_folders(self) -> list[list[Folder]]:
+        """Give the folders that would be the classes, in one list for each split."""
+        return [list(parent.groups.values()) for parent in self._parents]
+
     def plausible_classes(self) -> Labels:
         """Give `classes` without folders such as `images` and `test`, if two classes remain."""
         names = {
@@ -168,11 +173,17 @@ class Tree:
         )
 
 
-def masks_among(images: list[Parts]) -> str:
-    """Say which of these images look like the masks of others, or return "" if none do."""
+def masks_among(images: list[Parts], wrappers: Parts, accepted: Collection[str] = ()) -> str:
+    """Say which of these images look like the masks of others, or return "" if none do.
+
+    `wrappers` are the folders that hold the whole data set, and `accepted` are the names of
+    folders that the user has said are classes. Neither kind is taken for a folder of masks.
+    """
     stems = {os.path.splitext(parts[-1])[0] for parts in images}
     for parts in images:
-        for name in filter(words.is_masks, parts[:-1]):
+        for name in filter(words.is_masks, parts[len(wrappers) : -1]):
+            if clean_name(name) in accepted:
+                continue
             pattern = shlex.quote(clean_name(name if name == parts[0] else f"*/{name}"))
             return f"{clean_name(name)}/ could hold masks. To leave it out, add --exclude {pattern}"
         match = re.match(r"(.+)([_-](mask|seg|segmentation))[\W_]", parts[-1], re.IGNORECASE)
