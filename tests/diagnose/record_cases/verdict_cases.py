@@ -129,7 +129,7 @@ def test_an_lstm_in_keras_whose_two_biases_were_added(dtype):
 def test_the_order_of_a_fresh_grus_gates(dtype, order, verdict):
     x = np.float32((0.05 * torch.randn(2, 5, 8)).tolist())
     (original := keras.layers.GRU(6, return_sequences=True)).build(x.shape)
-    inputs, state, biases = map(torch.tensor, original.get_weights())
+    inputs, state, biases = (weight.value.detach() for weight in original.weights)
     port = nn.GRU(8, 6, batch_first=True)
     for target, value in zip(port.parameters(), [inputs.T, state.T, *biases], strict=True):
         target.data = torch.cat([value.chunk(3)[i] for i in order])
