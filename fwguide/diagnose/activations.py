@@ -160,7 +160,7 @@ def read(path: str | os.PathLike[str]) -> Activations:
     except InputError as error:
         raise InputError(f"{path} {error}") from None
     except Exception as error:  # zipfile, zlib, NumPy and the index each have their own
-        raise InputError(f"{path} is damaged, or is no recording: {error}") from error
+        raise InputError(f"{path} is damaged, or is not a recording: {error}") from error
 
 
 def _read(archive: zipfile.ZipFile) -> Activations:
@@ -209,4 +209,4 @@ def _check(index: _Index, arrays: list[Array]) -> None:
         and all(i <= call.last < len(index.calls) for i, call in enumerate(index.calls))
     )
     if not whole:
-        raise ValueError("its index does not fit its arrays")
+        raise ValueError("its index does not match its arrays")

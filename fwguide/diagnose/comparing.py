@@ -55,7 +55,7 @@ def diff(
     ]
     known = get_args(Precision)
     if precision not in (None, *known):
-        raise InputError(f"the precision is one of {', '.join(known)}")
+        raise InputError(f"the precision must be one of {', '.join(known)}")
     tolerance = TOLERANCES[precision or max((r.precision for r in recordings), key=known.index)]
     keep = None if mask is None else padding.read_mask(mask, recordings[0])
     ours, theirs = (Side(recording, keep) for recording in recordings)
@@ -77,8 +77,9 @@ def _same_inputs(original: Side, port: Side, tolerance: Tolerance) -> None:
         if all(numbers.closest(x, y) > most for y in more):
             shapes = ", ".join(str(y.shape) for y in more)
             raise InputError(
-                f"the two were recorded on different inputs: one has an array of {x.shape} whose "
-                f"numbers are in none of the other's, {shapes}. Save one input, and give it to both"
+                f"the two models were recorded on different inputs: one got an array of shape "
+                f"{x.shape} whose values match none of the other's inputs ({shapes}). "
+                "Save one input, and give it to both models"
             )
 
 

@@ -63,7 +63,7 @@ class Doubt:
 
 
 IN_FLOAT32 = "Convert both models to float32, and record them again."
-IN_FLOAT64 = "Record both models in float64. If the gap stays, it is a mistake in the port."
+IN_FLOAT64 = "Record both models in float64. If the difference stays, it is a mistake in the port."
 WAKE_BRANCH = (
     "Load trained weights into both models, or give the same random values to the weights that "
     "start at zero, and record them again."

@@ -179,8 +179,8 @@ def _missing(
 
 def _why_unproven(tolerance: Tolerance) -> str:
     if tolerance.coarse:
-        return f"In {tolerance.precision}, agreeing outputs do not show that it is made up for."
-    return "The outputs depend on it too little to show that it is made up for."
+        return f"In {tolerance.precision}, matching outputs do not prove that this is harmless."
+    return "The outputs depend on it too little to show whether it is a mistake."
 
 
 def _advice(tolerance: Tolerance) -> str:

@@ -134,13 +134,13 @@ def _compare_pair(
     result.error = max(result.error, error)
     if closeness == "unclear":
         reason = (
-            f"The gap in {name} is {error:.1e}. That could be rounding in {tolerance.precision}, "
-            "or a small mistake."
+            f"The difference in {name} is {error:.1e}. "
+            f"That could be rounding in {tolerance.precision}, or a small mistake."
         )
         advice = IN_FLOAT32 if tolerance.coarse else IN_FLOAT64
         result.doubts.append(Doubt(reason, advice, error))
     elif theirs.size and not (numbers.ordinary(theirs) & _real(port, value)).any():
-        reason = f"In both models, {name} holds nothing but NaN, infinity or a mask's constant."
+        reason = f"In both models, {name} contains only NaN, infinity or a mask's constant."
         result.doubts.append(Doubt(reason, "Find out why, or record on another input."))
     elif padding.ambiguous(theirs.shape, port.keep) and not any(
         _judge(a, b, limit, tolerance)[1] == "equal" for a, b, _ in _alignments(*unmasked)

@@ -112,23 +112,26 @@ class Diff:
         yield f"  original  {place.original}"
         yield f"  port      {place.port}"
         if place.where == "before" and place.after:
-            yield f"The port's last layer to agree is {place.after}."
+            yield f"The last layer of the port that matches is {place.after}."
         if place.where == "inside" and place.weights is None:
-            yield "The order of its weights could not be compared, so the fault may be in that."
+            yield "The order of its weights could not be compared, so the mistake may be there."
         if not place.finite:
             yield "The port has NaN or infinity there."
         elif place.error is None and place.shapes[0] != place.shapes[1]:
-            yield f"The original has the shape {place.shapes[0]}, and the port {place.shapes[1]}."
+            original, port = place.shapes
+            yield f"The shape is {port} in the port, but {original} in the original."
         elif place.error is not None and place.error > place.limit:
-            rounding = f"rounding in {self.precision} explains {place.limit:.1e}"
-            yield f"The gap is {place.error:.1e}, and {rounding}."
+            yield (
+                f"The relative difference is {place.error:.1e}. "
+                f"Rounding in {self.precision} explains at most {place.limit:.1e}."
+            )
         if place.where in ("missing", "compiled"):
             return
         yield ""
         for cause in self.causes:
             yield from (f"Cause: {cause.title}.", f"Fix:   {cause.fix}", f"See:   {address(cause)}")
         if not self.causes:
-            yield "No known convention reproduces both sides' numbers, so no cause is named."
+            yield "No known porting mistake reproduces these numbers, so the cause is unknown."
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Draw the error by depth, in the format of the name's ending: PNG, SVG or PDF.
@@ -143,7 +146,7 @@ class Diff:
         axes.plot(
             depths, [max(p.error, FLOOR) for p in self.points], ".-", label="the port's error"
         )
-        label = f"what rounding in {self.precision} explains"
+        label = f"limit of {self.precision} rounding"
         axes.plot(depths, [point.limit for point in self.points], "--", color="grey", label=label)
         title = "No layer differs" if self.agree else "Cannot tell whether they agree"
         if self.first:

@@ -93,7 +93,7 @@ def _unmatched_branches(
         if tolerance.coarse or theirs.silenced(value):
             reason = (
                 f"The results of the original's {shown(original.makers[rival])} and the port's "
-                f"{shown(port.makers[value])} differ, and later values could agree despite that."
+                f"{shown(port.makers[value])} differ. Later values could still match."
             )
             yield Doubt(reason, IN_FLOAT32 if tolerance.coarse else WAKE_BRANCH)
 
@@ -112,7 +112,7 @@ def _judge(
     marginal = gap <= MARGIN * scene.limit
     if marginal and suspect.where != "weights":
         reason = (
-            f"The gap rises to {gap:.1e} {where}. That could be rounding in "
+            f"The difference rises to {gap:.1e} {where}. That could be rounding in "
             f"{tolerance.precision}, or a small mistake."
         )
         return Doubt(
@@ -133,8 +133,8 @@ def _judge(
         return _Certain()
     if tolerance.coarse and same_size and not _shuffled_back(scene, gap, theirs):
         reason = (
-            f"The values {where} differ by {gap:.1e}. A later step may make up for that, but in "
-            f"{tolerance.precision} it may as well be a mistake that rounding then hides."
+            f"The values {where} differ by {gap:.1e}. A later step may correct that, but in "
+            f"{tolerance.precision} it could also be a mistake that rounding hides."
         )
         return Doubt(reason, IN_FLOAT32)
     return None

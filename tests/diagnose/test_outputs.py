@@ -70,7 +70,7 @@ def test_equal_shapes_are_compared_as_they_stand():
         (lambda y: y.reshape(2, -1), "agree", "after reshaping"),
         (lambda y: y.reshape(2, 2, 2, 10), "differ", "reshaped where it should be transposed"),
         (lambda y: y.transpose(0, 3, 2, 1), "differ", "A transpose"),  # height and width swapped
-        (lambda y: y[:, 1:], "differ", "the shape (2, 10, 2, 2), and the port (2, 9, 2, 2)"),
+        (lambda y: y[:, 1:], "differ", "(2, 9, 2, 2) in the port, but (2, 10, 2, 2)"),
     ],
 )
 def test_axes_may_move_where_the_shapes_differ(finish, verdict, words):

@@ -21,7 +21,7 @@ from fwguide.frameworks.tracing import Array
 HEAD_SIZES = (64, 128, 32, 16, 8, 4, 80, 96, 256, 48, 24, 12)
 BASES = (1e4, 1e5, 5e5, 1e6, 1e3, 5e4, 1e7, 5e6, 100.0)
 ROWS, QUERIES = 4, 6  # that are recomputed
-PAIRINGS = ("no rotation", "the two halves", "neighbours")
+PAIRINGS = ("no rotation", "the two halves", "neighbouring elements")
 
 
 @dataclass(frozen=True)
@@ -212,25 +212,33 @@ def _solve(scene: Scene, problem: _Problem, sizes: list[int], pairings: Any) -> 
 def _cause(name: str, right: Convention, wrong: Convention) -> Cause:
     ours, theirs = right[name], wrong[name]
     if name == "pairing":
-        title = f"Rotary positions pair {theirs}, and in the original {ours}"
-        if PAIRINGS[0] in (ours, theirs):
-            title = f"Only the {'port' if ours == PAIRINGS[0] else 'original'} has rotary positions"
-        fix = "Take them out." if ours == PAIRINGS[0] else f"Within each head, pair {ours}."
+        title = f"RoPE pairs {theirs} in the port, but {ours} in the original"
+        fix = f"Within each head, pair {ours}."
+        if ours == PAIRINGS[0]:
+            title = "Only the port applies rotary position embeddings (RoPE)"
+            fix = "Remove RoPE from the port."
+        elif theirs == PAIRINGS[0]:
+            title = "Only the original applies rotary position embeddings (RoPE)"
+            fix = f"Apply RoPE in the port. {fix}"
         return Cause("rotary_pairing", title, fix)
     if name == "base":
-        title = f"The rotary base is {theirs:,.0f}, and the original's {ours:,.0f}"
+        title = f"The RoPE base is {theirs:,.0f} in the port, but {ours:,.0f} in the original"
         return Cause("rotary_base", title, f"Set it to {ours:,.0f}.")
     if name == "tiled":
         orders = {True: "tiled (0 1 0 1)", False: "repeated (0 0 1 1)"}
-        title = f"The key and value heads are {orders[theirs]}, and in the original {orders[ours]}"
-        return Cause("kv_heads", title, "Tile them." if ours else "Repeat each head in its place.")
+        title = f"The KV heads are {orders[theirs]} in the port, but {orders[ours]} in the original"
+        fix = "Tile the heads." if ours else "Repeat each head, as `repeat_interleave` does."
+        return Cause("kv_heads", title, fix)
     if name == "causal":
         title = f"Only the {'original' if ours else 'port'} has a causal mask"
-        return Cause("causal_mask", title, "Hide every later key." if ours else "Take it out.")
+        fix = "Add a causal mask to the port." if ours else "Remove the port's causal mask."
+        return Cause("causal_mask", title, fix)
     if name == "scale":
-        title = f"The scores are divided by the root of {theirs}, and in the original of {ours}"
-        fix = "Do not scale them." if ours == "nothing" else f"Divide them by the root of {ours}."
-        return Cause("attention_scale", title.replace("the root of nothing", "nothing"), fix)
+        title = (
+            f"The attention scores are {_scaling(theirs)} in the port, "
+            f"but {_scaling(ours)} in the original"
+        )
+        return Cause("attention_scale", title, f"The port's scores should be {_scaling(ours)}.")
     if "inverted" in (ours, theirs):
         return Cause(
             "mask_polarity", "True means the opposite in the two masks", "Invert the mask."
@@ -239,5 +247,9 @@ def _cause(name: str, right: Convention, wrong: Convention) -> Cause:
     return Cause(
         "padding_mask",
         title,
-        "Hide it from the keys." if ours == "hidden" else "Take the mask out.",
+        "Mask the padding in the keys." if ours == "hidden" else "Remove the port's padding mask.",
     )
+
+
+def _scaling(divisor: str) -> str:
+    return "not scaled" if divisor == "nothing" else f"divided by the square root of {divisor}"

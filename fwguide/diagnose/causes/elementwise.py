@@ -51,7 +51,7 @@ def activation(scene: Scene) -> list[Cause]:
                 exact = "exact" in right
                 value = scene.spelt(pytorch='"none"' if exact else '"tanh"', others=str(not exact))
                 fix = f"Pass `approximate={value}`."
-            title = f"The port has {wrong}, and the original {right}"
+            title = f"The port uses {wrong}, but the original uses {right}"
             return [Cause(entry if entry == other else "activation", title, fix)]
     return []
 
@@ -107,7 +107,10 @@ def along_axis(scene: Scene) -> list[Cause]:
         for (entry, name), function in functions.items():
             if told := scene.tell(grid(axis=range(x.ndim)), lambda axis: function(x, axis)):  # noqa: B023
                 right, wrong = (x.shape[one["axis"]] for one in told)
-                title = f"The {name} runs along an axis of {wrong}, and the original's of {right}"
+                title = (
+                    f"The {name} uses an axis of length {wrong} in the port, "
+                    f"but of length {right} in the original"
+                )
                 keyword = scene.spelt(pytorch="dim", others="axis")
                 return [Cause(entry, title, f"Set `{keyword}` to the axis of length {right}.")]
     return []

@@ -15,10 +15,9 @@ def weight(scene: Scene) -> list[Cause]:
     for name in suspect.weights or []:
         ours, theirs = first.weights.get(name), second.weights.get(name)
         if not (ours and theirs) and first.role == "group_norm" and name == "weight":
-            wanted = "a learnt scale and bias" if ours else "neither scale nor bias"
-            found.append(
-                Cause("instance_affine", "Only one of the norms learns", f"Give it {wanted}.")
-            )
+            wanted = "a learned scale and bias" if ours else "no scale and no bias"
+            title = "Only one of the two norms has a learned scale and bias"
+            found.append(Cause("instance_affine", title, f"Give the port's norm {wanted}."))
         if not (ours and theirs) or ours.shape != theirs.shape or len(ours.shape) < 2:
             continue
         rows, given = original.raw(ours.rows), port.raw(theirs.rows)
@@ -26,7 +25,7 @@ def weight(scene: Scene) -> list[Cause]:
         flipped = np.flip(rows, tuple(range(2, rows.ndim)))
         if turned.shape == given.shape and numbers.error(turned, given) <= scene.limit:
             title = f"The port's `{name}` is the original's, transposed"
-            fix = "Swap its input and output axes on loading. It is square, so nothing failed."
+            fix = "Transpose it when you load it. The matrix is square, so loading raised no error."
             found.append(Cause("square_weight", title, fix))
         elif first.role == "transposed" and numbers.error(flipped, given) <= scene.limit:
             fix = scene.spelt(flax="Pass `transpose_kernel=True`, or flip", others="Flip")
@@ -47,6 +46,6 @@ def flattening(scene: Scene) -> list[Cause]:
     conventions = grid(source=range(len(scene.sources)), moved=[(1, 1), (1, -1), (-1, 1)])
     if not scene.tell(conventions, flat):
         return []
-    title = "One side flattens with the channels first, and the other with them last"
+    title = "One model flattens in channels-first order, and the other in channels-last order"
     fix = scene.spelt(pytorch="`x.permute(0, 2, 3, 1)`", others="`transpose(x, (0, 3, 1, 2))`")
     return [Cause("flatten", title, f"Move the channels before flattening, as with {fix}.")]

@@ -113,6 +113,6 @@ def _epsilon(scene: Scene, right: float, wrong: float, centred: bool) -> Cause:
     role = scene.original.layer(scene.suspect.original).role
     return Cause(
         ENTRIES.get(role, "ln_epsilon" if centred else "rms_epsilon"),
-        f"The norm's epsilon is {wrong:g}, and the original's {right:g}",
+        f"The norm's epsilon is {wrong:g} in the port, but {right:g} in the original",
         f"Set `{scene.spelt(pytorch='eps', others='epsilon')}={right:g}`.",
     )

@@ -48,7 +48,8 @@ def _padding_cause(scene: Scene, right: Padding, wrong: Padding, entry: str) -> 
         fix = scene.spelt(
             keras=f'Pass `padding="valid"`{before}.', others=f"Pad by {right} on every side."
         )
-    return Cause(entry, f"The padding is {said[1]}, and the original's {said[0]}", fix)
+    title = f"The padding is {said[1]} in the port, but {said[0]} in the original"
+    return Cause(entry, title, fix)
 
 
 def convolution(scene: Scene) -> list[Cause]:
@@ -145,16 +146,19 @@ def pooling(scene: Scene) -> list[Cause]:
             continue
         right, wrong = told
         counted = (
-            "Count the padding in each mean." if right["counts"] else "Leave it out of each mean."
+            "Count the padding in each mean."
+            if right["counts"]
+            else "Exclude the padding from each mean."
         )
         causes = {
             "stride": Cause(
                 "pool_stride",
-                f"The pooling's stride is {wrong['stride']}, and the original's {right['stride']}",
+                f"The pooling stride is {wrong['stride']} in the port, "
+                f"but {right['stride']} in the original",
                 f"Set `{scene.spelt(pytorch='stride', others='strides')}` to {right['stride']}.",
             ),
             "padding": _padding_cause(scene, right["padding"], wrong["padding"], "same_padding"),
-            "counts": Cause("pool_padding", "Only one side's average counts the padding", counted),
+            "counts": Cause("pool_padding", "Only one model's average counts the padding", counted),
         }
         names = changed(right, wrong)
         return [causes[name] for name in names] if set(names) <= causes.keys() else []
@@ -209,7 +213,8 @@ def resizing(scene: Scene) -> list[Cause]:
         return [
             Cause(
                 entries[name],
-                f"In resizing, {words[name]} is {wrong[name]}, and in the original {right[name]}",
+                f"In resizing, {words[name]} is {wrong[name]} in the port, "
+                f"but {right[name]} in the original",
                 f"Resize so that {words[name]} is {right[name]}.",
             )
             for name in changed(right, wrong)
@@ -233,6 +238,6 @@ def shuffling(scene: Scene) -> list[Cause]:
 
         if told := scene.tell(grid(slowest=(True, False)), compute):
             order = "(channel, row, column)" if told[0]["slowest"] else "(row, column, channel)"
-            title = "One side has PixelShuffle, and the other depth_to_space"
+            title = "One model uses PixelShuffle, and the other uses depth_to_space"
             return [Cause("pixel_shuffle", title, f"Split the channels as {order}.")]
     return []

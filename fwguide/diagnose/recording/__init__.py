@@ -65,4 +65,4 @@ def _framework_of(model: Any) -> str:
         name = f"{kind.__module__.partition('.')[0]}.{kind.__name__}"
         if name in frameworks:
             return frameworks[name]
-    raise InputError(f"a {type(model).__name__} is no model of PyTorch, Keras or Flax NNX")
+    raise InputError(f"a {type(model).__name__} is not a PyTorch, Keras or Flax NNX model")
