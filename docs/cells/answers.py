@@ -1,4 +1,4 @@
-"""What the timings come to, in words. Several pages open with these."""
+"""The results of the training benchmark in words. Several pages open with these."""
 
 import fwguide
 from fwguide.bench import stats
@@ -10,35 +10,60 @@ from .cases import MEMORY, STREAMING, TUNED, TUNED_MEMORY, labelled, shown
 
 
 class Answers:
+    """The headline results.
+
+    `hardware` is a noun phrase that follows "on". Every other text is whole sentences.
+    """
+
+    execution = (
+        "In these scripts, Keras and Flax compile the training step, while PyTorch and Lightning "
+        "run eagerly (one operation at a time)."
+    )
+
     def __init__(self, run: Benchmark | None = None) -> None:
         self.run = run = run or shown("whole")
         self.hardware = verdicts.hardware(run)
         self.streaming, self.in_memory, self.tuned, self.tuned_in_memory = (
-            verdicts.standing(run, labelled(cases))
+            verdicts.standing(run, labelled(cases), "trained")
             for cases in (STREAMING, MEMORY, TUNED, TUNED_MEMORY)
         )
-        self.gains, self.gains_in_memory = (
-            listed([f"{self._gain(after[k], before[k])} in {fwguide.label(k)}" for k in after])
-            for after, before in ((TUNED, STREAMING), (TUNED_MEMORY, MEMORY))
-        )
+        self.gains = self._gains(TUNED, STREAMING)
+        self.gains_in_memory = self._gains(TUNED_MEMORY, MEMORY)
 
     @property
     def mode_matters(self) -> str:
-        """Follows "Holding the images in memory"."""
+        """Say whether the same frameworks lead with the images in memory as with streaming."""
         streamed, held = (self._leaders(cases) for cases in (STREAMING, MEMORY))
         if streamed == held:
-            return "does not change who leads"
-        return "changes who shares the lead" if streamed & held else "changes the winner"
+            effect = "does not change which framework is fastest"
+        elif streamed & held:
+            effect = "changes which frameworks are among the fastest"
+        else:
+            effect = "changes which framework is fastest"
+        return f"Holding the images in memory {effect}."
 
     def _leaders(self, cases: dict[str, str]) -> set[str]:
         ratios = verdicts.pairs(self.run, cases.values())
         beaten = {r.b for r in ratios if r.estimate and r.estimate.low > 1}
         return {key for key, case in cases.items() if case not in beaten}
 
-    def _gain(self, after: str, before: str) -> str:
-        gain = stats.compare(self.run, after, before)
-        if gain is None:
-            return "(not run)"
-        if not gain.decided:
-            return "nothing that we can measure"
-        return verdicts.margin(gain.value) if gain.value > 1 else f"a loss of {1 - gain.value:.0%}"
+    def _gains(self, optimised: dict[str, str], plain: dict[str, str]) -> str:
+        """Say by how much optimising each framework's script changed its speed."""
+        faster, slower, unclear, absent = [], [], [], []
+        for key, case in optimised.items():
+            name, gain = fwguide.label(key), stats.compare(self.run, case, plain[key])
+            if gain is None:
+                absent.append(name)
+            elif not gain.decided:
+                unclear.append(name)
+            elif gain.value > 1:
+                faster.append(f"{name} by {verdicts.margin(gain.value)}")
+            else:
+                slower.append(f"{name} by {1 - gain.value:.0%}")
+        sentences = {
+            "Optimising the scripts sped up {}.": faster,
+            "Optimising slowed down {}.": slower,
+            "Optimising made no measurable difference to {}.": unclear,
+            "The effect of optimising was not measured for {}.": absent,
+        }
+        return " ".join(text.format(listed(names)) for text, names in sentences.items() if names)

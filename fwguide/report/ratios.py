@@ -14,14 +14,14 @@ from fwguide.bench.stats import Estimate
 from fwguide.report.html import Html, Judged, Tone
 
 _TONES: dict[str, Tone] = {"faster": "good", "slower": "bad", "level": "mixed"}
-_REMARKS = {"level": "; level", "undecided": "; too close to call"}
+_REMARKS = {"level": "; about the same", "undecided": "; inconclusive"}
 
 
 def words(ratio: Estimate | None) -> str:
     """A ratio with its interval, and a remark unless it names a winner."""
     if ratio is None:
         return "not run"
-    bounds = f"{ratio.low:.2f} to {ratio.high:.2f}" if ratio.bounded else "one round"
+    bounds = f"{ratio.low:.2f} to {ratio.high:.2f}" if ratio.bounded else "measured once"
     return f"{ratio.value:.2f} times ({bounds}{_REMARKS.get(ratio.verdict, '')})"
 
 

@@ -11,46 +11,63 @@ from fwguide.bench.stats import Estimate
 from fwguide.report.ratios import Ratio, words
 from fwguide.report.text import listed, number
 
+NOTHING_TO_COMPARE = "There are not enough measurements for a comparison."
+
 
 def columns(benchmark: Benchmark) -> dict[str, str]:
-    """The metrics of a whole benchmark's table, with their headings."""
-    others = {"import": "Import, s", "first_step": "First step done, s", "memory": "Peak MB"}
-    return {"speed": benchmark.metric("speed").capitalize(), **others}
+    """Return the metrics of a whole benchmark's table, with their column headings."""
+    return {
+        "speed": benchmark.metric("speed").capitalize(),
+        "import": "Import time (s)",
+        "first_step": "Launch to first step (s)",
+        "memory": "Peak memory (MB)",
+    }
 
 
 def provenance(benchmark: Benchmark) -> str:
+    """Say in whole sentences when, on what hardware and on what data a benchmark ran."""
     machine, about = benchmark.machine, benchmark.about
-    device = f"{machine['processor']} ({machine['cores']} cores, {machine['system']})"
-    gpus = ", ".join(map(str, machine["gpus"])) or "the GPU"
-    device = f"{gpus} beside {device}" if about.device == "gpu" else f"the CPU: {device}"
-    verb = "Recorded" if benchmark.recorded else "Measured"
-    return f"{verb} on {benchmark.date} on {device}, with {about.workload}."
+    processor = f"{machine['processor']} ({machine['cores']} cores, {machine['system']})"
+    if about.device == "gpu":
+        device = f"{hardware(benchmark)}, in a machine with this CPU: {processor}"
+    else:
+        device = f"the CPU: {processor}"
+    verb = "Saved result, measured" if benchmark.recorded else "Measured"
+    return f"{verb} on {benchmark.date} on {device}. The benchmark used {about.workload}."
 
 
 def hardware(benchmark: Benchmark) -> str:
-    """What a finding holds for, to follow "on"."""
+    """Name the hardware of a benchmark, as a noun phrase that can follow "on"."""
     machine = benchmark.machine
     if benchmark.about.device == "gpu":
         return ", ".join(map(str, machine["gpus"])) or "a GPU"
     return f"a {machine['cores']}-core CPU ({machine['processor']})"
 
 
+def purpose(benchmark: Benchmark) -> str:
+    """Say what kind of run this is, as a noun phrase."""
+    if any(case.startswith("calibrate/") for case in benchmark.cases):
+        kind = "calibration"
+    else:
+        kind = "benchmark"
+    return f"{kind} with a background load" if benchmark.settings.get("disturb") else kind
+
+
 def title(benchmark: Benchmark) -> str:
-    """A run's name for readers: its hardware first."""
+    """Name a run for readers, starting with its hardware."""
     where = hardware(benchmark).removeprefix("a ")
-    kind = ", a calibration" * any(case.startswith("calibrate/") for case in benchmark.cases)
-    kind += " beside a load" * bool(benchmark.settings.get("disturb"))
-    what = f"{len(benchmark.cases)} cases of `{benchmark.about.topic}`"
-    return f"{where}, {benchmark.date}: {what}{kind}"
+    what = f"{len(benchmark.cases)} configurations of the `{benchmark.about.topic}` example"
+    return f"{where}, {benchmark.date}: {purpose(benchmark)}, {what}"
 
 
 def caveats(benchmark: Benchmark) -> list[str]:
+    """List the warnings about a run: a noisy machine, and what failed or did not run."""
     noise, absent = stats.noise(benchmark), defaultdict(list)
     for case, reason in benchmark.not_run.items():
-        absent[reason].append(case)
+        absent[reason].append(f"`{case}`")
     return [
-        *([f"Noisy machine: {noise}."] if noise else []),
-        *(f"{case} failed: {reason}" for case, reason in benchmark.failures.items()),
+        *([f"The machine was noisy during this benchmark: {noise}."] if noise else []),
+        *(f"`{case}` failed: {reason}" for case, reason in benchmark.failures.items()),
         *(f"{listed(cases)} did not run: {reason}" for reason, cases in absent.items()),
     ]
 
@@ -92,7 +109,7 @@ def pairs(benchmark: Benchmark, cases: Iterable[str], metric: str = "speed") -> 
 
 
 def verdict(benchmark: Benchmark, labels: Mapping[str, str], metric: str = "speed") -> str:
-    """Who is ahead of whom and who is level, among cases with these labels."""
+    """Say in whole sentences how every two of the labelled cases compare."""
     found = {}
     for ratio in pairs(benchmark, labels, metric):
         if lead := ratio.advantage:
@@ -101,40 +118,74 @@ def verdict(benchmark: Benchmark, labels: Mapping[str, str], metric: str = "spee
     return _ranking(found, metric)
 
 
-def standing(benchmark: Benchmark, labels: Mapping[str, str]) -> str:
-    """Who is fastest and by how much, as one would say it aloud."""
+def standing(benchmark: Benchmark, labels: Mapping[str, str], verb: str = "ran") -> str:
+    """Say in whole sentences which case was fastest, and give the speed of each case.
+
+    `labels` maps each case to its name for readers. `verb` is in the past tense, as in
+    "Keras trained fastest, at 504 images per second. PyTorch reached 298 and Flax 226."
+    No winner is named unless its lead over every other case is larger than the noise.
+    """
     ratios = pairs(benchmark, labels)
     if not ratios:
-        return "there is nothing to compare"
-    best = ratios[0].a
-    leads = {labels[r.b]: lead for r in ratios if r.a == best and (lead := r.advantage)}
-    behind = [f"{name} by {margin(lead.value)}" for name, lead in leads.items() if lead.low > 1]
-    tied = {name: lead.verdict for name, lead in leads.items() if lead.low <= 1}
-    state = "equally fast" if set(tied.values()) == {"level"} else "too close to tell apart"
-    top = f"{listed([labels[best], *tied])} are {state}" if tied else f"{labels[best]} is fastest"
-    beaten = {r.b for r in ratios if r.a == best and r.advantage and r.advantage.low > 1}
-    others = (r.advantage for r in ratios if r.b in beaten and r.a not in beaten)
-    who = "" if all(lead and lead.low > 1 for lead in others) else f" and {labels[best]} is"
-    return top + f",{who} ahead of {listed(behind)}" * bool(behind)
+        return NOTHING_TO_COMPARE
+    best, unit = ratios[0].a, benchmark.metric("speed")
+    speeds = {case: amount(stats.mean(v).value) for case, v in stats.steadied(benchmark).items()}
+    leads = {ratio.b: ratio.advantage for ratio in ratios if ratio.a == best}
+    slower = [case for case, lead in leads.items() if lead and lead.low > 1]
+    close = {case: lead for case, lead in leads.items() if case not in slower}
+
+    def names(cases: list[str]) -> str:
+        return listed([labels[case] for case in cases])
+
+    def figures(cases: list[str]) -> str:
+        return listed([speeds[case] for case in cases])
+
+    if not close:
+        first, *rest = slower
+        others = [f"{labels[first]} reached {speeds[first]}"]
+        others += [f"{labels[case]} {speeds[case]}" for case in rest]
+        return f"{labels[best]} {verb} fastest, at {speeds[best]} {unit}. {listed(others)}."
+
+    leaders = [best, *close]
+    if all(lead and lead.verdict == "level" for lead in close.values()):
+        opening = f"{names(leaders)} {verb} at about the same speed: {figures(leaders)} {unit}."
+    else:
+        opening = (
+            f"{names(leaders)} reached {figures(leaders)} {unit}. Which of them is "
+            f"{'faster' if len(leaders) == 2 else 'fastest'} is inconclusive, because of "
+            "measurement noise."
+        )
+    if not slower:
+        return opening
+    gaps = (ratio.advantage for ratio in ratios if ratio.a in leaders and ratio.b in slower)
+    than = "" if all(gap and gap.low > 1 for gap in gaps) else f" than {labels[best]}"
+    were = "was" if len(slower) == 1 else "were"
+    return f"{opening} {names(slower)} {were} slower{than}, at {figures(slower)}."
 
 
 def _best_first(samples: Mapping[str, list[float]], metric: str) -> list[str]:
     return sorted(samples, key=lambda n: stats.mean(samples[n]).value, reverse=metric == "speed")
 
 
-def _ranking(found: Mapping[tuple[str, str], Estimate], metric: str) -> str:
-    if not found:
-        return "Nothing to compare."
+def _ranking(estimates: Mapping[tuple[str, str], Estimate], metric: str) -> str:
+    if not estimates:
+        return NOTHING_TO_COMPARE
     ahead: dict[str, list[str]] = defaultdict(list)
-    level: dict[str, list[str]] = defaultdict(list)
-    for (a, b), ratio in found.items():
+    similar: dict[str, list[str]] = defaultdict(list)
+    for (a, b), ratio in estimates.items():
         if ratio.verdict != "undecided":
-            (ahead if ratio.decided else level)[a].append(b)
-    verb = "uses less memory than" if metric == "memory" else "is faster than"
-    sentences = [f"{name} {verb} {listed(others)}." for name, others in ahead.items()]
-    sentences += [f"{name} is level with {listed(others)}." for name, others in level.items()]
-    if any(ratio.verdict == "undecided" for ratio in found.values()):
-        sentences.append("The rest is too close to call." if sentences else "Too close to call.")
+            (ahead if ratio.decided else similar)[a].append(b)
+    if metric == "memory":
+        beats, matches = "uses less memory than", "uses about as much memory as"
+    else:
+        beats, matches = "is faster than", "has about the same speed as"
+    sentences = [f"{name} {beats} {listed(others)}." for name, others in ahead.items()]
+    sentences += [f"{name} {matches} {listed(others)}." for name, others in similar.items()]
+    undecided = [pair for pair, ratio in estimates.items() if ratio.verdict == "undecided"]
+    if len(undecided) == 1:
+        sentences.append(f"The comparison of {listed([*undecided[0]])} is inconclusive.")
+    elif undecided:
+        sentences.append(f"{'The other' if sentences else 'All'} comparisons are inconclusive.")
     return " ".join(sentences)
 
 

@@ -52,15 +52,19 @@ def test_the_ratio_is_welchs_on_logarithms():
 @pytest.mark.parametrize(
     ("samples", "metric", "verdict"),
     [
-        ({"A": [100, 120, 90], "B": [110, 130, 95]}, "speed", "Too close to call."),
-        ({"A": [100], "B": [900]}, "speed", "Too close to call."),
-        ({"A": [100, 100, 100], "B": [101, 101, 101]}, "speed", "B is level with A."),
+        (
+            {"A": [100, 120, 90], "B": [110, 130, 95]},
+            "speed",
+            "The comparison of B and A is inconclusive.",
+        ),
+        ({"A": [100], "B": [900]}, "speed", "The comparison of B and A is inconclusive."),
+        ({"A": [100, 100, 100], "B": [101, 101, 101]}, "speed", "B has about the same speed as A."),
         ({"A": [100, 102, 99], "B": [200, 205, 198]}, "speed", "B is faster than A."),
         ({"A": [100, 102, 99], "B": [200, 205, 198]}, "import", "A is faster than B."),
         (
             {"A": [100, 102, 99], "B": [101, 92, 110], "C": [200, 205, 198]},
             "speed",
-            "C is faster than B and A. The rest is too close to call.",
+            "C is faster than B and A. The comparison of B and A is inconclusive.",
         ),
     ],
 )

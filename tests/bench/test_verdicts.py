@@ -178,25 +178,34 @@ SHAKY = [70, 130, 80, 120, 90, 105]
     [
         (
             {"A": 100, "B": 125, "C": 50},
-            "B is fastest, ahead of A by 25% and C by a factor of 2.5",
+            "B ran fastest, at 125 words per second. A reached 100 and C 50.",
             "B is faster than A and C. A is faster than C.",
         ),
         (
             {"A": 100.1, "B": 100, "C": 80},
-            "A and B are equally fast, ahead of C by 25%",
-            "A is faster than C. B is faster than C. A is level with B.",
+            "A and B ran at about the same speed: 100 and 100 words per second. "
+            "C was slower, at 80.",
+            "A is faster than C. B is faster than C. A has about the same speed as B.",
         ),
-        ({"A": 100, "B": SHAKY}, "A and B are too close to tell apart", "Too close to call."),
+        (
+            {"A": 100, "B": SHAKY},
+            "A and B reached 100 and 96.9 words per second. "
+            "Which of them is faster is inconclusive, because of measurement noise.",
+            "The comparison of A and B is inconclusive.",
+        ),
         (
             {"A": 112, "B": SHAKY, "C": 80},
-            "A and B are too close to tell apart, and A is ahead of C by 40%",
-            "A is faster than C. The rest is too close to call.",
+            "A and B reached 112 and 96.9 words per second. "
+            "Which of them is faster is inconclusive, because of measurement noise. "
+            "C was slower than A, at 80.",
+            "A is faster than C. The other comparisons are inconclusive.",
         ),
-        ({"A": 100}, "there is nothing to compare", "Nothing to compare."),
+        ({"A": 100}, verdicts.NOTHING_TO_COMPARE, verdicts.NOTHING_TO_COMPARE),
     ],
 )
 def test_the_answer_in_words(speeds, standing, verdict):
-    run, labels = in_turns(speeds), {name: name for name in speeds}
+    run = in_turns(speeds, drift=[1, 2, 0.5, 1.25, 0.8, 1])  # its geometric mean is 1
+    labels = {name: name for name in speeds}
     assert (verdicts.standing(run, labels), verdicts.verdict(run, labels)) == (standing, verdict)
 
 
