@@ -56,7 +56,7 @@ def inline(text: str) -> str:
 
 
 def changed(reason: str) -> str:
-    heading = "<strong>Changed since this was written:</strong>"
+    heading = "<strong>A result has changed since this page was written:</strong>"
     return f'<p class="fw-notice">{heading} {inline(reason)}.</p>'
 
 
@@ -94,7 +94,7 @@ def table(
         for i, (name, *rest) in enumerate(rows)
     )
     if not body:
-        body = f'<tr><td colspan="{len(columns)}">Not run in this build.</td></tr>'
+        body = f'<tr><td colspan="{len(columns)}">Not run in this build of the site.</td></tr>'
     classes = "fw-table fw-searchable" if searchable else "fw-table"
     title = f"<caption>{inline(caption)}</caption>" if caption else ""
     return Html(

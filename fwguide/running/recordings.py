@@ -44,11 +44,11 @@ def stand_in(job: Job, blank: Run, current: Origin) -> Run:
     """The job's run in a build without `--full`: its saved result, unless that is out of date."""
     saved = _read(job.topic).get(job.name)
     if saved is None:
-        return replace(blank, reason="runs only with --full")
+        return replace(blank, reason="runs only with `--full` and has no saved result")
     if changed := _changes(saved.origin, current):
         reason = (
-            "runs only with --full, and its saved result is out of date: "
-            f"the run has been edited since it was recorded (changed: {', '.join(changed)})"
+            "runs only with `--full`, and its saved result is out of date. "
+            f"The example was edited after the result was saved (changed: {', '.join(changed)})"
         )
         return replace(blank, reason=reason)
     return replace(blank, status="passed", caveats=_caveats(saved, current), **vars(saved))
@@ -112,7 +112,7 @@ def _read(topic: str) -> dict[str, _SavedResult]:
     try:
         return parse(_File, _upgraded(json.loads(path.read_bytes()))).runs
     except ValueError as error:
-        raise InputError(f"{path} is not a recording: {error}") from error
+        raise InputError(f"{path} is not a valid file of saved results: {error}") from error
 
 
 def _upgraded(file: Any) -> Any:

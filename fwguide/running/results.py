@@ -56,7 +56,10 @@ class Run:
     @property
     def caveat_sentences(self) -> list[str]:
         """How the build that saved this result differed from this one, for readers."""
-        return [f"It was saved with {kind}: {details}." for kind, details in self.caveats.items()]
+        return [
+            f"The result was saved with {kind}: {details}."
+            for kind, details in self.caveats.items()
+        ]
 
     def lines(self, *without: str) -> int:
         """Lines of code, without imports, comments, settings and the named regions."""

@@ -10,8 +10,11 @@ from fwguide.site.snapshot import BENCHMARKS, BUILD
 # By name in the snapshot: each notice, and the names that take the place of its `{}`.
 Gaps = dict[str, dict[str, list[str]]]
 
-_FAILED = "Failed in this build: {}. What this page says on that evidence is unconfirmed."
-_LEFT_OUT = "Not run, because `--only` left it out of this build: {}."
+_FAILED = (
+    "These examples or checks failed when this site was built: {}. "
+    "Statements on this page that depend on them are not confirmed."
+)
+_LEFT_OUT = "This site was built with `--only`, so these examples were not run: {}."
 
 
 def gaps(results: list[TopicResult], timings: list[Benchmark]) -> Gaps:
@@ -37,7 +40,10 @@ def _topic_gaps(topic: TopicResult) -> dict[str, list[str]]:
     notices = {_FAILED: failed + topic.blocked_by, _LEFT_OUT: [topic.name] if left_out else []}
     for run in topic.runs:
         for kind in run.caveats:
-            notice = f"These results were saved with {kind}, and this build did not run them: {{}}."
+            notice = (
+                f"Some results on this page were saved with {kind}. "
+                "This build of the site did not run these examples again: {}."
+            )
             notices.setdefault(notice, []).append(f"{topic.name}/{run.name}")
     return notices
 

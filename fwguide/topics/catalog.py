@@ -184,7 +184,9 @@ def _topic(name: str, scripts: list[Script], file: Manifest, shared: Table) -> T
         raise ValueError("the topic has no scripts")
     known = [script.name for script in scripts]
     _match(list(file.scripts), known, "script")
-    _match(list(file.names), [*known, *file.variants], "script or variant")
+    references = [check.against for check in file.checks if check.against]
+    labelled = list(dict.fromkeys([*known, *file.variants, *references]))
+    _match(list(file.names), labelled, "script or variant, and no variable named in `against`")
 
     jobs = []
     for variant, table in (file.variants or {"": {}}).items():

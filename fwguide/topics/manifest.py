@@ -136,7 +136,8 @@ class Manifest:
 
     title: str
     chapter: str = ""
-    names: dict[str, str] = field(default_factory=dict)  # of scripts and variants, for readers
+    # Labels for readers: of scripts, of variants, and of the variables that `against` names.
+    names: dict[str, str] = field(default_factory=dict)
     variants: dict[str, Table] = field(default_factory=dict)
     scripts: dict[str, Table] = field(default_factory=dict)
     agree: list[Table] = field(default_factory=list)

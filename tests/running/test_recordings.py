@@ -26,7 +26,7 @@ def test_a_recording_stands_in_dated_until_its_script_is_edited(project):
     assert schedule.run(catalog.topics(), full=True)[0].status == "passed"
 
     project.topic("t", AGAINST, jax="x, y = 1, 1")
-    assert "edited since it was recorded" in result().runs[0].reason
+    assert "edited after the result was saved" in result().runs[0].reason
 
 
 def test_a_recording_holds_no_path_of_this_machine(project):

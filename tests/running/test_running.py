@@ -165,7 +165,7 @@ def test_a_missing_framework_is_explained_and_the_others_run(project):
     assert done.returncode == 0
     assert "pip install fwguide-absent-package" in done.stdout
     assert "PyTorch and Keras agree" in done.stdout
-    assert "(JAX did not run)" in done.stdout
+    assert "does not include JAX, which did not run" in done.stdout
     assert project.cli("run", "--strict").returncode == 1
 
 
@@ -175,7 +175,7 @@ def test_unmet_requirements_are_not_failures(project):
     done = project.cli("run", "--strict")
     assert done.returncode == 0
     assert "needs the program no-such-program" in done.stdout
-    assert "runs only with --full" in done.stdout
+    assert "runs only with `--full`" in done.stdout
     assert project.ran("run", "--full") == ["t/flax"]
 
 

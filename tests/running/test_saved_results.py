@@ -156,7 +156,7 @@ def test_other_library_versions_are_named(project, monkeypatch):
     project.topic("t", "full = true", {"jax": ["upper"]}, jax="print('hi')")
     project.ran("run", "--record")
     install("lower", "1+cpu")
-    assert "It was saved with" not in project.cli("run").stdout
+    assert "was saved with" not in project.cli("run").stdout
     install("lower", "2")
     printed = project.cli("run").stdout
     assert "saved with other library versions: lower 1 (this build has 2).\n    hi" in printed

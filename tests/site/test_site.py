@@ -53,7 +53,8 @@ def test_a_changed_script_updates_the_pages_that_show_it_and_no_other(project, s
     )
     assert done.returncode == 0, done.stderr
     assert "&lt;script&gt;hi" in text(project, "page")
-    assert "PyTorch and JAX agree; largest difference 0, tolerance 1e-6" in text(project, "page")
+    line = "PyTorch and JAX agree. The largest difference is 0, within the tolerance of 1e-6."
+    assert line in text(project, "page")
     assert "It is 1." in text(project, "cell")
 
     folder = project.topic("t", AGREE, jax="x = 1.0000005")
@@ -87,7 +88,7 @@ def test_a_failed_run_is_shown_in_its_place_and_where_it_is_needed(project, site
     assert "JAX failed: raised ValueError: &lt;b&gt;no good" in text(project, "page")
     assert "jax_t.py" in text(project, "page").partition("Traceback")[2][:60]
     assert "&lt;script&gt;hi" in text(project, "page")  # the other framework's output
-    assert "Failed in this build: t/jax." in text(project, "cell")
+    assert "failed when this site was built: t/jax." in text(project, "cell")
     assert "Failed" not in text(project, "other")
     results = json.loads((project.root / "out/results.json").read_text())
     assert [topic["status"] for topic in results["topics"]] == ["failed", "not run", "passed"]
@@ -104,8 +105,8 @@ def test_only_runs_topics_or_chapters_and_shows_the_rest_as_not_run(project, sit
     project.topic("w", keras="1 / 0")
     build = ["site", "--out", "out", "--strict", "--only"]
     assert project.ran(*build, "One/") == ["t/jax", "u/keras", "v/keras"]
-    assert "PyTorch did not run: was left out by --only" in text(project, "page")
-    assert "Not run, because --only left it out of this build: t." in text(project, "page")
+    assert "PyTorch did not run, because it was left out by --only" in text(project, "page")
+    assert "built with --only, so these examples were not run: t." in text(project, "page")
     assert project.ran(*build, "t,v") == ["t/pytorch"]
     assert "--only" not in text(project, "page")
     done = project.cli(*build, "ane")
@@ -132,8 +133,8 @@ def test_what_changed_or_did_not_run_says_so(project, site):
     project.topic("t", manifest, {"jax": ["fwguide-absent-package"]}, jax="x = 1")
     assert site().returncode == 0
     page = text(project, "page")
-    assert "JAX did not run: needs fwguide-absent-package" in page
-    assert "Changed since this was written: x of pytorch is 1, expected 5" in page
+    assert "JAX did not run, because it needs fwguide-absent-package" in page
+    assert "changed since this page was written: x of pytorch is 1, expected 5" in page
     assert site("--strict").returncode == 1
 
 
@@ -250,5 +251,7 @@ def test_a_page_says_that_a_saved_result_is_from_other_library_versions(project,
     assert done.returncode == 0, done.stderr
     details = f"other library versions: numpy 0.1 (this build has {version('numpy')})."
     assert details in text(project, "page")
-    notice = "saved with other library versions, and this build did not run them: t/jax."
+    notice = (
+        "other library versions. This build of the site did not run these examples again: t/jax."
+    )
     assert notice in text(project, "page") and notice in text(project, "cell")

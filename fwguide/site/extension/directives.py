@@ -14,6 +14,7 @@ from fwguide.running.results import TopicResult
 from fwguide.site import snapshot
 from fwguide.site.extension.listings import Comparison, checks, raw
 from fwguide.topics import script_text
+from fwguide.topics.manifest import Trap
 
 
 class _TopicDirective(SphinxDirective):
@@ -81,23 +82,22 @@ class Traps(_TopicDirective):
         sections: list[nodes.Node] = []
         for trap in topic.traps:
             section = nodes.section("", nodes.title("", trap.title), ids=[traps.anchor(trap)])
-            said = {"Symptom": trap.symptom, "Error": trap.error and f"`{trap.error}`"}
-            said["Cause"] = trap.cause + " No setting aligns them." * trap.no_setting
-            if isinstance(trap.fix, str):
-                said["Closest way" if trap.no_setting else "Fix"] = trap.fix
-            section.extend(_paragraph(f"{name}. ", words) for name, words in said.items() if words)
+            section.extend(_explanation(trap))
             leads = {
-                name: _paragraph(f"If your port is in {label(name)}. ", words)
+                name: _paragraph(f"If you are porting to {label(name)}. ", words)
                 for name, words in (trap.fix.items() if isinstance(trap.fix, dict) else ())
             }
-            titles = (
-                [f"Made like {label(side[0])}" for side in trap.sides] if leads else ["Once fixed"]
-            )
+            remedy = "workaround" if trap.no_setting else "fix"
+            titles = ["The difference is reproduced"]
+            if leads:
+                titles += [f"With the {remedy} to match {label(side[0])}" for side in trap.sides]
+            else:
+                titles.append(f"With the {remedy}")
             names = [name for side in trap.sides for name in side]
             runs = [run for run in topic.runs if run.name in names]
             verdicts = [
                 replace(topic.check(check.title), title=title)
-                for check, title in zip(trap.checks, ["By default", *titles], strict=True)
+                for check, title in zip(trap.checks, titles, strict=True)
             ]
             sides = [[run.framework for run in runs if run.name in side] for side in trap.sides]
             comparison = Comparison(
@@ -107,6 +107,19 @@ class Traps(_TopicDirective):
             section += comparison.render(runs, outputs, checks(topic, verdicts, []))
             sections.append(section)
         return sections
+
+
+def _explanation(trap: Trap) -> list[nodes.paragraph]:
+    """The paragraphs that open a section: the symptom, the cause, and a fix that suits all."""
+    parts = {"Symptom": trap.symptom}
+    if trap.error:
+        parts["Error message"] = f"`{trap.error}`"
+    parts["Cause"] = trap.cause
+    if trap.no_setting:
+        parts["Cause"] += " No argument or setting removes this difference."
+    if isinstance(trap.fix, str):
+        parts["Closest workaround" if trap.no_setting else "Fix"] = trap.fix
+    return [_paragraph(f"{name}. ", words) for name, words in parts.items() if words]
 
 
 def _paragraph(lead: str, words: str) -> nodes.paragraph:

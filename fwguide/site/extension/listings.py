@@ -33,17 +33,15 @@ def checks(topic: TopicResult, verdicts: list[Verdict], runs: list[Run]) -> node
             lines.append(html.changed(verdict.reason))
         else:
             state = f"fw-{verdict.status.replace(' ', '-')}"
-            title, found = (
-                html.inline(verdict.title),
-                html.inline(text.finding(verdict, topic.label)),
-            )
+            title = html.inline(text.check_title(verdict).removesuffix("."))
+            found = html.inline(text.finding(verdict, topic.label, topic.names))
             lines.append(f'<p class="{state}"><strong>{title}:</strong> {found}.</p>')
     checked = {name for verdict in verdicts for name in verdict.runs}
     used = [run for run in topic.runs if run.name in checked or run in runs]
     # A saved result may be from other versions than the runs beside it.
     versions = dict.fromkeys(f"{name} {v}" for run in used for name, v in run.versions.items())
     if versions and verdicts:
-        lines.append(f'<p class="fw-versions">Ran on {escape(", ".join(versions))}.</p>')
+        lines.append(f'<p class="fw-versions">Versions used: {escape(", ".join(versions))}.</p>')
     return raw(f'<div class="fw-checks">{"".join(lines)}</div>')
 
 
@@ -93,7 +91,7 @@ class Comparison:
         stem = f"examples/{topic.name}/{run.filename.removesuffix('.py')}"
         downloads = {"py": "Download", "ipynb": "Notebook"}
         if files > 1:
-            downloads["zip"] = f"All {files} files of this route"
+            downloads["zip"] = f"All {files} scripts (zip)"
         links = "".join(
             f'<a href="{escape(f"{root}{stem}.{ending}")}" download>{words}</a>'
             for ending, words in downloads.items()
@@ -130,19 +128,16 @@ class Comparison:
         shown += [self._heading(first, whole, code), _block(code, "python", "fw-code")]
         for run in runs:
             if run.recorded:
-                saved = (
-                    f"{label(run.name)}: saved result from {run.recorded}. "
-                    "This build did not run it, because it runs only with `--full`."
-                )
-                what = " ".join([saved, *run.caveat_sentences])
-                shown.append(raw(f'<p class="fw-recorded">{html.inline(what)}</p>'))
+                note = html.inline(text.saved_note(run, label(run.name)))
+                shown.append(raw(f'<p class="fw-recorded">{note}</p>'))
             output = run.output(self.region if self.output == "region" else "")
             if run.status != "passed":
                 name, reason = escape(label(run.name)), html.inline(run.reason)
-                state, verb = (
-                    ("failed",) * 2 if run.status == "failed" else ("notice", "did not run")
-                )
-                shown.append(raw(f'<p class="fw-{state}">{name} {verb}: {reason}.</p>'))
+                if run.status == "failed":
+                    notice = f'<p class="fw-failed">{name} failed: {reason}.</p>'
+                else:
+                    notice = f'<p class="fw-notice">{name} did not run, because it {reason}.</p>'
+                shown.append(raw(notice))
                 shown += [_block(run.log.rstrip(), "none", "fw-output")] if run.log else []
             elif output and self.output != "none":
                 plain = run.command == f"python {run.filename}"
