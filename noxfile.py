@@ -1,5 +1,6 @@
 """Every session uses one environment, .nox/env: the frameworks take several gigabytes."""
 
+import glob
 import hashlib
 import os
 import shutil
@@ -16,6 +17,7 @@ nox.options.sessions = ["lint", "tests", "docs"]
 ENV = Path(".nox/env").resolve()
 BIN = ENV / ("Scripts" if os.name == "nt" else "bin")
 EXTRAS = ("all", "dev")
+PROSE = ("README.md", "CHANGELOG.md", "docs", "fwguide")
 
 
 def uv(run: Callable[..., object], *args: str, unset: tuple[str, ...] = ()) -> None:
@@ -81,11 +83,15 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """Run ruff on all the code, mypy and import-linter on the source, and any actionlint."""
+    """Check the code with ruff, mypy and import-linter, the prose with Vale, and the workflows."""
     python(session, "-m", "ruff", "check")
     python(session, "-m", "ruff", "format", "--check")
     python(session, "-m", "mypy")
     session.run(str(BIN / "lint-imports"), "--no-cache", "--no-logo")
+    if shutil.which("vale"):
+        session.run("vale", "--glob=!docs/_build/**", *PROSE, *glob.glob("examples/*/*.toml"))
+    else:
+        session.warn("Vale is not on the PATH, so the prose was not checked")
     if shutil.which("actionlint"):
         session.run("actionlint")
     else:

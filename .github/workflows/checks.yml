@@ -18,7 +18,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: docker://rhysd/actionlint:1.7.7
+      - uses: mamba-org/setup-micromamba@v2 # .ci/run installs actionlint and Vale with it
       - uses: ./.github/actions/prepare
       - run: .ci/run
 
