@@ -19,15 +19,35 @@ FAMILIES = [
 ]
 # Other words for the same setting. RMSNorm's None is a value of its own, and stays one.
 ALIKE = {"valid": 0, "none": 0, "sum_over_batch_size": "mean"}
+# For each layer in the scripts: its name for readers, and how to convert PyTorch's weights.
 FROM_PYTORCH = {
-    "Dense": "`.T`",
-    "Embedding": "As it is",
-    "Convolution": "`.transpose(2, 3, 1, 0)`",
-    "Depthwise": "Keras `(2, 3, 0, 1)`; Flax `(2, 3, 1, 0)`",
-    "Transposed": "`(2, 3, 1, 0)`, and `transpose_kernel=True` in Flax",
-    "LSTM": "`.T`, and add the two biases",
-    "GRU": "`.T`; swap two gates for Keras, add a bias to Flax",
-    "Attention": "Split in three, `.T`, and reshape by head",
+    "Dense": ("Dense", "Transpose with `.T`."),
+    "Embedding": ("Embedding", "Copy without changes."),
+    "Convolution": ("Convolution", "Use `.transpose(2, 3, 1, 0)`."),
+    "Depthwise": (
+        "Depthwise convolution",
+        "Use `.transpose(2, 3, 0, 1)` for Keras, or `.transpose(2, 3, 1, 0)` for Flax.",
+    ),
+    "Transposed": (
+        "Transposed convolution",
+        "Use `.transpose(2, 3, 1, 0)`. In Flax, also pass `transpose_kernel=True`.",
+    ),
+    "LSTM": ("LSTM", "Transpose with `.T`, and add the two biases together."),
+    "GRU": (
+        "GRU",
+        "Transpose with `.T`. For Keras, swap the first two gates. For Flax, add a hidden bias.",
+    ),
+    "Attention": (
+        "Multi-head attention",
+        "Split into query, key and value. Transpose each, then reshape it to separate the heads.",
+    ),
+}
+# Labels for the settings that the scripts name too briefly for a reader.
+SETTING_LABELS = {
+    "Adagrad accumulator": "Adagrad initial accumulator value",
+    "AdamW decay": "AdamW weight decay",
+    "Adadelta decay": "Adadelta decay rate",
+    "RMSprop decay": "RMSprop decay rate",
 }
 
 
@@ -45,7 +65,7 @@ def layer_errors() -> Html:
     errors = {key: {p["path"]: max(p["error"], 1e-9) for p in own} for key, own in points.items()}
     shared = [name for name in errors.get("flax", {}) if name in errors["keras"]]
     lines = {key: [found[name] for name in shared] for key, found in errors.items()}
-    title = "Each port's distance from the original, layer by layer"
+    title = "Relative error of each port against the original model, by layer"
     return fwguide.line_chart(lines, title, "layer", "relative error", x=shared, log="y")
 
 
@@ -53,12 +73,24 @@ class Resnet:
     def __init__(self) -> None:
         topic = fwguide.load("resnet")
         run = topic.select("pytorch:published")[0]
-        self.when = f"as recorded on {run.recorded}" if run.recorded else "in this build"
-        self.gap = number(topic.check("Logits, with published weights").difference, ".1e")
+        self.source = (
+            f"This is a saved result from {run.recorded}, because that run downloads the weights."
+            if run.recorded
+            else "This was measured when this site was built."
+        )
+        check = topic.check(
+            "With published weights, the ports give the same logits as the original"
+        )
+        self.gap = number(check.difference, ".1e")
+
+
+def setting_label(name: str) -> str:
+    """Return the label that a reader sees for one of the scripts' settings."""
+    return SETTING_LABELS.get(name, name.replace(" rate", " learning rate"))
 
 
 def meaning(setting: str, arguments: dict[str, Any]) -> tuple[Any, ...]:
-    """A default without the framework's spelling of it."""
+    """Return a default in a form that does not depend on how the framework spells it."""
     values = [v for x in arguments.values() for v in (x if isinstance(x, list) else [x])]
     values = [0 if v is None and "epsilon" not in setting else v for v in values]
     return tuple(ALIKE.get(v.lower(), v.lower()) if isinstance(v, str) else v for v in values)
@@ -84,8 +116,8 @@ class Defaults:
                 " ".join(f"`{key}={value!r}`" for key, value in own.get(name, {}).items()) or "-"
                 for own in self._found.values()
             ]
-            rows.append([name, "alike" if alike else "≠ differ", *cells])
-            tags.append({"Show": ["those alike" if alike else "those that differ"]})
+            rows.append([setting_label(name), "same" if alike else "≠ different", *cells])
+            tags.append({"Show": ["Same defaults" if alike else "Different defaults"]})
         columns = ["Setting", "Defaults", *map(fwguide.label, self._found)]
         return fwguide.table(columns, rows, searchable=True, tags=tags)
 
@@ -93,10 +125,11 @@ class Defaults:
         shapes = self._topic.values("shapes")
         by = "\N{NO-BREAK SPACE}\N{MULTIPLICATION SIGN}\N{NO-BREAK SPACE}"
         rows = [
-            [name, *(by.join(map(str, found[name])) for found in shapes.values()), how]
-            for name, how in FROM_PYTORCH.items()
+            [layer, *(by.join(map(str, found[name])) for found in shapes.values()), how]
+            for name, (layer, how) in FROM_PYTORCH.items()
         ]
-        return fwguide.table(["Layer", *map(fwguide.label, shapes), "From PyTorch"], rows)
+        shape_columns = [f"Shape in {fwguide.label(name)}" for name in shapes]
+        return fwguide.table(["Layer", *shape_columns, "How to convert from PyTorch"], rows)
 
     def alike(self) -> Html:
         families: dict[str, dict[str, None]] = {}
@@ -104,6 +137,7 @@ class Defaults:
             for key, found in run.values.items():
                 for name in found if key == "same" or key.startswith("without_") else []:
                     family, _, call = name.partition(": ")
-                    families.setdefault(family, {})[call + "†" * (key != "same")] = None
+                    marked = call if key == "same" else f"{call}†"
+                    families.setdefault(family, {})[marked] = None
         rows = [[family, "; ".join(calls)] for family, calls in families.items()]
-        return fwguide.table(["Family", "Alike"], rows)
+        return fwguide.table(["Category", "Operations that give the same results"], rows)

@@ -1,4 +1,4 @@
-"""Porting traps: one's outputs, and the index of them all."""
+"""Tables for the catalogue of porting differences: one entry's results, and the index."""
 
 from collections.abc import Mapping
 from itertools import combinations
@@ -11,10 +11,10 @@ from fwguide.running.results import Run, TopicResult
 from fwguide.topics.manifest import Trap
 
 SHOWS = {
-    "forward": "Wrong at the first forward pass",
+    "forward": "Wrong outputs in the first forward pass",
     "evaluation": "Wrong only in evaluation",
-    "training": "Drifts in training",
-    "nan": "NaN",
+    "training": "Trains differently",
+    "nan": "NaN values",
 }
 
 
@@ -23,7 +23,7 @@ def anchor(trap: Trap) -> str:
 
 
 def _value(value: Any) -> str:
-    """A value without the axes of length one, which say nothing here."""
+    """Format a value for the table, leaving out axes of length one."""
     if isinstance(value, list):
         return _value(value[0]) if len(value) == 1 else f"[{', '.join(map(_value, value))}]"
     return number(value + 0, ".6g") if isinstance(value, float) else str(value)
@@ -36,11 +36,11 @@ def outputs(trap: Trap, runs: list[Run]) -> Html:
         for run in runs
         if run.status == "passed"
     ]
-    return table(["Result in", *(f"`{name}`" for name in trap.results)], rows)
+    return table(["Framework", *(f"`{name}`" for name in trap.results)], rows)
 
 
 def trap_index(pages: Mapping[str, TopicResult]) -> Html:
-    """Every trap of the topics, each linked to its section on its topic's page."""
+    """Return a searchable table of the topics' entries, each linked to its section."""
     rows, tags = [], []
     for page, topic in pages.items():
         for trap in topic.traps:
@@ -48,9 +48,12 @@ def trap_index(pages: Mapping[str, TopicResult]) -> Html:
             runs = [run.name for run in topic.runs if run.name in side]
             pairs = [(a, b) for a, b in combinations(runs, 2) if side[a] != side[b]]
             between = " ≠ ".join(", ".join(map(label, names)) for names in trap.sides)
-            symptom = trap.symptom + f" `{trap.error}`" * bool(trap.error)
+            symptom = trap.symptom
+            if trap.error:
+                symptom += f" The error message contains `{trap.error}`."
             rows.append([Link(trap.title, f"{page}#{anchor(trap)}"), symptom, between])
             frameworks = [f"{label(a)} and {label(b)}" for a, b in pairs]
             words = [topic.title, trap.cause, SHOWS[trap.shows]]
-            tags.append({"Between": frameworks, "Symptom": [SHOWS[trap.shows]], "": words})
-    return table(["Difference", "Symptom", "By default"], rows, searchable=True, tags=tags)
+            tags.append({"Frameworks": frameworks, "Symptom": [SHOWS[trap.shows]], "": words})
+    columns = ["Difference", "Symptom", "Frameworks that differ"]
+    return table(columns, rows, searchable=True, tags=tags)
