@@ -12,7 +12,7 @@ fwguide.choice = (() => {
   const menu = (name, ...before) =>
     element("select", { "aria-label": name }, ...before, ...known.map(({ title, key }) => new Option(title, key)));
   const first = menu("Your framework");
-  const second = menu("Side by side with", new Option("alone", ""));
+  const second = menu("Side by side with", new Option("only", ""));
   const picker = element("div", { class: "fw-picker" }, element("span", {}, "Show"), first, second);
   for (const option of [...second.options].slice(1)) option.prepend("+ ");
   (document.querySelector(".header-article-items__start") ?? document.body).append(picker);

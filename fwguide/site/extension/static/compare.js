@@ -1,4 +1,4 @@
-// Turns each comparison's panels into tabs that follow the reader's choice, and copies listings.
+// Turns each comparison's panels into tabs that follow the reader's choice, and adds the copy buttons.
 // Without this script the panels simply stand one below the other.
 (() => {
   "use strict";
@@ -26,7 +26,7 @@
   }
 
   function update() {
-    // Listings above change height; keep the one being read where it is.
+    // Examples above change height; keep the one being read where it is.
     const focused = document.activeElement.closest(".fw-compare");
     const anchor = focused ?? comparisons.find(({ root }) => root.getBoundingClientRect().bottom > 100)?.root;
     const before = anchor?.getBoundingClientRect().top;
@@ -83,14 +83,21 @@
         await navigator.clipboard.writeText(code);
         button.textContent = "Copied";
       } catch {
-        button.textContent = "The browser refused; download it";
+        button.textContent = "Could not copy. Use Download.";
       }
       setTimeout(() => (button.textContent = copies), 2000);
     });
     heading.append(button);
   }
 
-  document.querySelectorAll(".fw-compare").forEach(addTabs);
+  // A comparison of exactly two frameworks that has `:beside:` is about that pair. It gets no tabs,
+  // and always shows both frameworks, whatever the reader has chosen.
+  const isFixedPair = (root) => root.dataset.beside && root.querySelectorAll(".fw-panel").length === 2;
+
+  document.querySelectorAll(".fw-compare").forEach((root, n) => {
+    if (isFixedPair(root)) root.classList.add("fw-paired");
+    else addTabs(root, n);
+  });
   document.querySelectorAll(".fw-file").forEach(addCopying);
   choice.onChange(() => {
     for (const comparison of comparisons) comparison.peek = null;
@@ -100,6 +107,6 @@
   update();
 
   // The pair on the first page is the reader's, until they choose another.
-  const offered = document.querySelector(".fw-compare[data-offers].fw-paired");
+  const offered = document.querySelector(".fw-tabbed[data-offers].fw-paired");
   if (offered && choice.second === null) choice.choose(...chosen(comparisons.find(({ root }) => root === offered)).map(key));
 })();
