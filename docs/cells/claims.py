@@ -1,6 +1,7 @@
 """The page of claims. Their verdicts come from `rules`."""
 
 from collections import Counter
+from typing import Any
 
 import fwguide
 from fwguide.evidence.claims import REVIEW, UNTESTED, VERDICTS
@@ -12,6 +13,14 @@ TONES: dict[str, Tone] = {
     "no longer holds": "bad",
     "was mistaken": "bad",
 }
+SHOWN = {"partly": "partly holds"}  # where the page's words differ from those in results.json
+
+
+def _basis(row: dict[str, Any]) -> str:
+    """Say how a claim's verdict was reached."""
+    if row["basis"] == "computed":
+        return "computed"
+    return "our judgement, with checks" if row["guarded"] else "our judgement"
 
 
 class Claims:
@@ -22,29 +31,29 @@ class Claims:
 
     def tally(self) -> Html:
         counts = Counter(row["verdict"] for row in self.rows)
-        verdicts = {v: counts[v] for v in (*VERDICTS, REVIEW) if counts[v]}
-        return fwguide.bar_chart(verdicts, "The verdicts today", "claims")
+        verdicts = {SHOWN.get(v, v): counts[v] for v in (*VERDICTS, REVIEW) if counts[v]}
+        return fwguide.bar_chart(verdicts, "Number of claims with each verdict", "claims")
 
     def guard(self, sentence: str, numbers: list[int], *verdicts: str) -> Html | None:
-        """A claim that this build could not test trips nothing."""
+        """Guard a sentence that depends on these verdicts. An untested claim is ignored."""
         found = {row["verdict"] for row in self.rows if row["number"] in numbers}
         return fwguide.guard(found <= {*verdicts, UNTESTED}, sentence)
 
     def guards(self) -> list[Html | None]:
         return [
-            self.guard("the old division of labour is gone", [28, 37], "no longer holds"),
-            self.guard("JAX beats PyTorch on only one of two models", [40], "partly"),
-            self.guard("the claims about memory hold", [3, 6, 8], "holds"),
-            self.guard("the advice on tools has aged", [25, 33], "partly", "no longer holds"),
+            self.guard("PyTorch also suits industry", [28, 37], "no longer holds"),
+            self.guard("JAX is faster than PyTorch on only one of two models", [40], "partly"),
+            self.guard("the claims about strides and views hold", [3, 6, 8], "holds"),
+            self.guard("the advice on tools is out of date", [25, 33], "partly", "no longer holds"),
         ]
 
     def table(self) -> Html:
         rows, tags = [], []
         for row in self.rows:
-            basis = row["basis"] + ", guarded" * row["guarded"]
-            link = fwguide.Link(f"{row['verdict']} ({basis})", row["evidence"])
+            basis, words = _basis(row), SHOWN.get(row["verdict"], row["verdict"])
+            link = fwguide.Link(f"{words} ({basis})", row["evidence"])
             verdict = Judged(link, TONES.get(row["verdict"], "open"))
             rows.append([f"{row['number']}. {row['claim']}", verdict, row["finding"]])
-            tags.append({"Verdict": [row["verdict"]], "Said by": [row["who"]], "Basis": [basis]})
-        columns = ["Claim", "Today, and the evidence", "What we found"]
+            tags.append({"Verdict": [words], "Source": [row["who"]], "Kind of verdict": [basis]})
+        columns = ["Claim", "Verdict, with a link to the evidence", "What we found"]
         return fwguide.table(columns, rows, searchable=True, tags=tags)

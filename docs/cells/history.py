@@ -7,7 +7,7 @@ from . import measures
 
 
 def year(framework: str, words: str) -> str:
-    """The year of a framework's first event that has these words."""
+    """Return the year of a framework's first event that contains these words."""
     events = (r for r in fwguide.rows("timeline") if framework in r["framework"].split("; "))
     return min(row["date"] for row in events if words in row["event"])[:4]
 
@@ -17,7 +17,10 @@ def turning_point() -> str:
 
 
 def timeline() -> Html:
-    title = "From first recorded event to end (\N{MULTIPLICATION SIGN}) or today (▸)"
+    title = (
+        "Timeline of deep-learning frameworks "
+        "(\N{MULTIPLICATION SIGN} means that development ended, ▸ means that it continues)"
+    )
     return fwguide.timeline_chart(fwguide.rows("timeline"), title)
 
 
@@ -26,10 +29,10 @@ def entry_points() -> Html:
     rows = [
         [f"`{prefix}.{name}`", state]
         for key, prefix in (("tensorflow", "tf"), ("pytorch", "torch"))
-        for kept, state in (("left", "exists"), ("gone", "gone"))
+        for kept, state in (("left", "still exists"), ("gone", "removed"))
         for name in topic.values(kept).get(key, [])
     ]
-    return fwguide.table(["Entry point", "Today"], rows)
+    return fwguide.table(["Name in the older API", "In the current release"], rows)
 
 
 def events() -> Html:

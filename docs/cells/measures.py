@@ -13,6 +13,19 @@ Tables = dict[str, list[Row]]
 ENGINES = ("PyTorch", "TensorFlow", "JAX")
 PACKAGES = dict(zip(("torch", "tensorflow", "jax"), ENGINES, strict=True))
 STARS_QUOTED = "2024-09-24"  # about when SoftwareMill's article quoted them
+CONFERENCES = {
+    "ACL": "Annual Meeting of the Association for Computational Linguistics",
+    "CVPR": "Conference on Computer Vision and Pattern Recognition",
+    "ECCV": "European Conference on Computer Vision",
+    "EMNLP": "Conference on Empirical Methods in Natural Language Processing",
+    "ICCV": "International Conference on Computer Vision",
+    "ICLR": "International Conference on Learning Representations",
+    "ICML": "International Conference on Machine Learning",
+    "NAACL": "Conference of the North American Chapter of the Association for "
+    "Computational Linguistics",
+    "NeurIPS": "Conference on Neural Information Processing Systems",
+    "UAI": "Conference on Uncertainty in Artificial Intelligence",
+}
 
 
 @dataclass(frozen=True)
@@ -50,6 +63,11 @@ def readings(rows: list[Row], column: str, *keys: str) -> list[Reading]:
     """Those that have both PyTorch and TensorFlow, the oldest first."""
     found = [Reading(part, column) for part in grouped(rows, column, "as_of", *keys).values()]
     return [reading for reading in found if set(ENGINES[:2]) <= reading.figures.keys()]
+
+
+def conference(venue: str) -> str:
+    """Return a conference's full name, followed by its abbreviation."""
+    return f"{CONFERENCES[venue]} ({venue})" if venue in CONFERENCES else venue
 
 
 def trusted(downloads: list[Row]) -> list[Row]:

@@ -1,7 +1,7 @@
-"""The popularity page. Every series in the tables is drawn, each apart from the others."""
+"""The popularity page. Series that were counted differently are drawn separately."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import fwguide
 from fwguide import bar_chart, rows, source_note, trend_chart
@@ -9,21 +9,52 @@ from fwguide.evidence.tables import Row, where
 from fwguide.frameworks import FRAMEWORKS
 from fwguide.report.html import Html
 from fwguide.report.text import listed
-from fwguide.report.trends import series_key
+from fwguide.report.trends import exact, series_key
 
 from . import measures
-from .measures import ENGINES, Reading, grouped, readings
+from .measures import ENGINES, Reading, Tables, grouped, readings
 
 PACKAGES = {f.project: f.package for f in FRAMEWORKS.values() if f.project}
 TABLES = ("pypi_downloads", "github_stars", "papers", "surveys", "jobs")
-KINDS = ("downloads", "papers", "competitions", "job listings", "surveys", "GitHub stars")
+# This series misses a name before a slash and does not look for JAX. It is drawn as a trend, but
+# no summary or verdict uses it.
 HACKER_NEWS = "Hacker News Who is hiring posts"
-CREDITS = {  # by population, where a row's own address does not say whose figures they are
-    HACKER_NEWS: "ryanwi/hiringtrends's monthly counts",
-    f"{HACKER_NEWS} (direct count)": "our count, in gantryops/hn-jobs-data",
-    "new listings on public job boards": "Horace He, as quoted by Exxact",
-    "US AI-engineer postings on Glassdoor": "365 Data Science, a course vendor",
+DIRECT_COUNT = f"{HACKER_NEWS} (direct count)"
+JOB_SAMPLES = {  # what a reader sees for each `population`
+    HACKER_NEWS: "job postings on Hacker News (yearly count by a third party)",
+    DIRECT_COUNT: "job postings on Hacker News (our count)",
+    "new listings on public job boards": "new postings on public job boards",
+    "US AI-engineer postings on Glassdoor": "US job postings for AI engineers on Glassdoor",
 }
+CREDITS = {  # by population, where a row's address does not say who made the figures
+    HACKER_NEWS: "the monthly counts in the repository ryanwi/hiringtrends",
+    DIRECT_COUNT: "our count of the postings saved in the repository gantryops/hn-jobs-data",
+    "new listings on public job boards": "Horace He, as quoted by Exxact",
+    "US AI-engineer postings on Glassdoor": "365 Data Science, a company that sells courses",
+}
+SURVEYS = {  # the full names of the surveys that the data file abbreviates
+    "Kaggle ML & DS Survey": "Kaggle Machine Learning and Data Science Survey",
+    "Linux Foundation GenAI survey": "Linux Foundation survey on generative AI",
+    "Python Developers Survey (PSF and JetBrains)": (
+        "Python Developers Survey (Python Software Foundation and JetBrains)"
+    ),
+}
+
+
+def newest_with_jax(oldest_first: list[Reading]) -> Reading:
+    """Return the newest reading that includes JAX, or the newest of all if none includes it."""
+    with_jax = [reading for reading in oldest_first if "JAX" in reading.figures]
+    return (with_jax or oldest_first)[-1]
+
+
+def job_sample(population: str) -> str:
+    """Describe a sample of job postings for a reader."""
+    return JOB_SAMPLES.get(population, population)
+
+
+def reliable_jobs(tables: Tables) -> list[Reading]:
+    """Return the latest reading of each sample of job postings, except the faulty series."""
+    return [sample for sample in measures.jobs(tables) if sample["population"] != HACKER_NEWS]
 
 
 def _lines(
@@ -31,94 +62,120 @@ def _lines(
     name: str,
     value: str,
     method: Callable[[Row], str],
-    scale: float = 1,
     day: str = "as_of",
 ) -> dict[tuple[str, str], list[tuple[str, float]]]:
     found = defaultdict(list)
     for row in (row for row in table if row[value] and row[day]):
-        found[row[name], method(row)].append((row[day], float(row[value]) / scale))
+        found[row[name], method(row)].append((row[day], float(row[value])))
     return found
 
 
-def _bars(table: list[Row], title: str, unit: str, value: str = "share_pct") -> Html:
-    reading = Reading(table, value)
+def _bars(table: list[Row], title: str, unit: str) -> Html:
+    reading = Reading(table, "share_pct")
     figures = {series_key(name): figure for name, figure in reading.figures.items()}
     return bar_chart(figures, title + reading.caution, unit)
+
+
+def _cells(figures: dict[str, float], names: Iterable[str]) -> list[str]:
+    """Return one table cell per framework, with a dash where the source has no figure."""
+    return [exact(figures[name]) if name in figures else "-" for name in names]
 
 
 class Popularity:
     def __init__(self) -> None:
         self.tables = tables = {name: rows(name) for name in TABLES}
         self._downloads = measures.downloads(tables)[-1]
-        self._papers, self._jobs = measures.papers(tables), measures.jobs(tables)[-1]
         self._winners = where(tables["papers"], series="competition_winners")
-        self._survey = readings(tables["surveys"], "share_pct", "survey", "population")
         now = self._downloads.figures
         self.day, self.lead = self._downloads["as_of"], f"{now['PyTorch'] / now['TensorFlow']:.1f}"
-        ahead = now.get("JAX", 0) > now["TensorFlow"]
-        self.jax = "had passed" if ahead else "was behind" if "JAX" in now else "was not beside"
+        if "JAX" not in now:
+            self.jax = "We have no figure for JAX in that period"
+        elif now["JAX"] > now["TensorFlow"]:
+            self.jax = "JAX was also downloaded more often than TensorFlow"
+        else:
+            self.jax = "JAX was downloaded less often than TensorFlow"
         self.jax_share = listed([f"{share} on {day}" for day, share in measures.jax_share(tables)])
         self.turn = measures.turning_point(tables)
 
-    def _latest(self) -> list[tuple[str, Reading, float, str]]:
-        """For each of `KINDS`: its words, its newest reading, and a scale and a format."""
+    def _latest(self) -> dict[str, tuple[str, Reading]]:
+        """Return the label and the reading that the summary shows for each kind of measure."""
+        papers = measures.papers(self.tables)
         winners = readings(self._winners, "count", "year")[-1]
-        papers, jobs, survey = self._papers, self._jobs, self._survey[-1]
-        return [
-            ("Downloads in 30 days, millions", self._downloads, 1e6, ".1f"),
-            (f"Papers at {papers['venue']} {papers['year']}, of {papers['total']}", papers, 1, "g"),
-            (f"Winners of competitions in {winners['year']}", winners, 1, "g"),
-            (f"{jobs['population']}, {jobs['period']}, %", jobs, 1, "g"),
-            (f"{survey['survey']}, {survey['year']}, %", survey, 1, "g"),
-            ("GitHub stars, thousands", measures.stars(self.tables)[-1], 1e3, ".0f"),
-        ]
+        jobs = newest_with_jax(reliable_jobs(self.tables))
+        survey = readings(self.tables["surveys"], "share_pct", "survey", "population")[-1]
+        stars = newest_with_jax(measures.stars(self.tables))
+        return {
+            "downloads": ("Downloads from PyPI in 30 days", self._downloads),
+            "research papers": (
+                f"Papers that name the framework, out of {int(papers['total']):,} from the "
+                f"{papers['year']} {measures.conference(papers['venue'])}",
+                papers,
+            ),
+            "competition wins": (f"Winning solutions of competitions, {winners['year']}", winners),
+            "job postings": (
+                f"Percentage of {job_sample(jobs['population'])}, {jobs['period']}",
+                jobs,
+            ),
+            "surveys": (
+                f"Percentage of {survey['population']} in the {survey['year']} "
+                f"{SURVEYS.get(survey['survey'], survey['survey'])}",
+                survey,
+            ),
+            "GitHub stars": ("GitHub stars", stars),
+        }
 
     @property
     def leaders(self) -> str:
+        """Return one sentence per framework that leads, without the last full stop."""
         led = defaultdict(list)
-        for kind, (_, reading, _, _) in zip(KINDS, self._latest(), strict=True):
+        for kind, (_, reading) in self._latest().items():
             led[reading.leader].append(kind)
-        return "; ".join(f"{name} leads in {listed(kinds)}" for name, kinds in led.items())
+        return ". ".join(f"{name} leads in {listed(kinds)}" for name, kinds in led.items())
 
     def summary(self) -> Html:
-        table = []
-        for words, reading, scale, spec in self._latest():
-            found = {name: format(value / scale, spec) for name, value in reading.figures.items()}
-            figures = [found.get(name, "-") for name in ENGINES]
-            table.append([words + reading.caution, *figures, reading["as_of"]])
-        return fwguide.table(["The latest of each", *ENGINES, "Dated"], table)
+        table = [
+            [words + reading.caution, *_cells(reading.figures, ENGINES), reading["as_of"]]
+            for words, reading in self._latest().values()
+        ]
+        caption = "Popularity of PyTorch, TensorFlow and JAX"
+        return fwguide.table(["Measure", *ENGINES, "Date of source"], table, caption)
 
     def downloads(self) -> Iterator[Html]:
         every = measures.trusted(self.tables["pypi_downloads"])
         ours = [row for row in every if row["package"] in PACKAGES.values()]
-        lines = _lines(ours, "package", "downloads_30d", lambda r: r["method"], 1e6)
-        yield trend_chart(lines, "Downloads from PyPI", "millions in 30 days", log=True)
-        refreshed = any("pypistats" in row["source"] for row in ours)
+        lines = _lines(ours, "package", "downloads_30d", lambda r: r["method"])
+        yield trend_chart(lines, "Downloads from PyPI", "downloads in 30 days", log=True)
+        credit = "the repository hugovk/top-pypi-packages"
+        if any("pypistats" in row["source"] for row in ours):
+            credit += ", and PyPI Stats for the later figures"
         yield source_note(
             ours,
-            "hugovk/top-pypi-packages" + ", then PyPI Stats" * refreshed,
+            credit,
             "pypi_downloads",
-            "people. Automated builds count, and so does being someone's dependency: TensorFlow "
-            "installs Keras. Conda, containers and the projects' own indexes do not count.",
+            "the number of users. Downloads by automated builds are counted. A package is also "
+            "counted when another package depends on it: installing TensorFlow installs Keras. "
+            "Installs from Conda, container images and a project's own package index are not "
+            "counted.",
         )
 
     def stars(self) -> Iterator[Html]:
-        misses = "present use. Stars are rarely taken back, so they favour the older project."
+        misses = "current use. People rarely remove a star, so older projects have an advantage."
         ours = [row for row in self.tables["github_stars"] if row["framework"] in PACKAGES]
         for (dataset,), part in grouped(ours, "stars", "dataset").items():
-            lines = _lines(part, "framework", "stars", lambda r: r["dataset"], 1e3)
-            yield trend_chart(lines, f"Stars, as recorded by {dataset}", "thousands of stars")
-            yield source_note(part, dataset, "github_stars", misses)
+            lines = _lines(part, "framework", "stars", lambda r: r["dataset"])
+            yield trend_chart(lines, f"GitHub stars, collected by the {dataset} project", "stars")
+            yield source_note(part, f"the {dataset} project", "github_stars", misses)
 
     def quoted_stars(self) -> Html:
         then = where(self.tables["github_stars"], as_of=measures.STARS_QUOTED)
         columns = ("stars", "forks")
         table = [
-            [row["framework"], *(f"{float(row[k]):,.0f}" if row[k] else "-" for k in columns)]
+            [row["framework"], *(exact(float(row[k])) if row[k] else "-" for k in columns)]
             for row in then
             if row["framework"] in PACKAGES
         ]
-        return fwguide.table([f"On {measures.STARS_QUOTED}", "Stars", "Forks"], table)
+        caption = f"GitHub stars and forks on {measures.STARS_QUOTED}"
+        return fwguide.table(["Framework", "Stars", "Forks"], table, caption)
 
     def recent_papers(self) -> Iterator[Html]:
         part = where(self.tables["papers"], series="uai_fulltext_mentions")
@@ -128,41 +185,51 @@ class Popularity:
             return str(row["year"] >= "2024")
 
         lines = _lines(drawn, "framework", "share_pct", appendices, day="year")
-        yield trend_chart(lines, "Papers at UAI that name it", "% of the papers read")
+        title = f"Papers that name each framework: {measures.conference('UAI')}"
+        yield trend_chart(lines, title, "% of the papers searched")
         yield source_note(
             part,
-            "our count, in the proceedings at PMLR (matches for JAX are model-labelled)",
+            "our count in the Proceedings of Machine Learning Research",
             "papers",
-            "use, or the field: UAI is one small venue with much theory. From 2024 the files "
-            "include appendices, so the line breaks there. Files of 4 MiB or more were not read.",
+            "whether a paper used the framework that it names, or research as a whole. UAI is one "
+            "small conference, with many theoretical papers. PDF files of 4 MiB or more were not "
+            "searched. The matches for JAX were labelled by a language model.",
         )
 
     def papers(self) -> Iterator[Html]:
         every = where(self.tables["papers"], series="conference_mentions")
         for venue in ("CVPR", "NeurIPS", "ICML", "ICLR", "ACL", "EMNLP"):
             lines = _lines(where(every, venue=venue), "framework", "share_pct", _one, day="year")
-            yield trend_chart(lines, f"Papers at {venue} that name only this one", "% of papers")
+            title = f"Papers that name only one of the two: {measures.conference(venue)}"
+            yield trend_chart(lines, title, "% of papers")
         yield source_note(
             every,
             "Horace He's count of conference papers",
             "papers",
-            "anything since, JAX, or the majority of papers, which name no framework. Keras counts "
-            "as TensorFlow. The last two ICLR figures appear to cover submissions.",
+            "later years, JAX, or the majority of papers, which name no framework. A mention of "
+            "Keras counts as TensorFlow. The last two years of ICLR appear to cover submitted "
+            "papers, and not only accepted papers.",
         )
 
     def year_2019(self) -> Html:
         table = [
-            [venue, *(f"{before[name]:g}, then {after[name]:g}" for name in ENGINES[:2])]
+            [
+                measures.conference(venue),
+                *(f"from {exact(before[name])} to {exact(after[name])}" for name in ENGINES[:2]),
+            ]
             for venue, (before, after) in measures.counts_of_2019(self.tables).items()
         ]
         means = (f"{measures.mean_growth(self.tables, name):+.1%}" for name in ENGINES[:2])
-        caption = "Papers in 2018 and in 2019, as Horace He counted them in 2019"
-        return fwguide.table(["", *ENGINES[:2]], [*table, ["Mean change", *means]], caption)
+        table.append(["Mean change over these conferences", *means])
+        caption = "Change in the number of papers from 2018 to 2019, as Horace He counted in 2019"
+        return fwguide.table(["Conference", *ENGINES[:2]], table, caption)
 
     def early_papers(self) -> Iterator[Html]:
         part = measures.early_papers(self.tables).rows
-        yield _bars(part, "Machine-learning papers on arXiv, March 2017", "% that name it")
-        yield source_note(part, "Andrej Karpathy", "papers", "use: a citation counts too.")
+        title = "Machine-learning papers on arXiv that name each framework, March 2017"
+        yield _bars(part, title, "% of papers")
+        misses = "whether a paper used the framework. A paper that only cites it is counted too."
+        yield source_note(part, "Andrej Karpathy", "papers", misses)
 
     def competitions(self) -> Iterator[Html]:
         pytorch = where(self._winners, framework="PyTorch")
@@ -171,43 +238,55 @@ class Popularity:
                 f"pytorch:{row['year']}{Reading([row], '').caution}": float(row["share_pct"])
                 for row in sorted(part, key=lambda row: row["year"])
             }
-            yield bar_chart(shares, f"PyTorch's share of {basis}", "%")
-        misses = "typical work. Each year has only dozens of winners."
+            yield bar_chart(shares, f"PyTorch's share of the {basis}", "% of winning solutions")
+        misses = "typical machine-learning work. Each year has only a few dozen winners."
         yield source_note(self._winners, "ML Contests", "papers", misses)
 
     def surveys(self) -> Iterator[Html]:
         every = [row for row in self.tables["surveys"] if row["framework"] in PACKAGES]
         for (survey, people), part in grouped(every, "share_pct", "survey", "population").items():
             # Options and respondents change from year to year, so no line joins the years.
-            years = grouped(part, "share_pct", "year")
             names = [name for name in PACKAGES if where(part, framework=name)]
             table = []
-            for (year,), own in years.items():
-                reading = Reading(own, "share_pct")
-                table.append(
-                    [year + reading.caution, *(reading.figures.get(n, "-") for n in names)]
-                )
-            yield fwguide.table(["Year", *names], table, f"{survey}: % of {people}")
-            credit = f"{survey}, Stack Exchange Inc. (ODbL)" if "Overflow" in survey else survey
-            yield source_note(part, credit, "surveys", "anyone who did not choose to answer.")
+            for (year,), answers in grouped(part, "share_pct", "year").items():
+                reading = Reading(answers, "share_pct")
+                table.append([year + reading.caution, *_cells(reading.figures, names)])
+            title = SURVEYS.get(survey, survey)
+            yield fwguide.table(["Year", *names], table, f"{title}: percentage of {people}")
+            owner = ", Stack Exchange Inc. (Open Database License, ODbL)"
+            credit = title + owner if "Overflow" in survey else title
+            yield source_note(part, credit, "surveys", "people who chose not to take the survey.")
 
     def jobs(self) -> Iterator[Html]:
-        every = self.tables["jobs"]
-        for people in sorted({row["population"] for row in every}):
-            own = where(every, population=people)
-            column = "share_pct" if any(row["share_pct"] for row in own) else "listings"
-            unit = "% of listings" if column == "share_pct" else "listings"
-            periods = grouped(own, column, "period")
-            if len(periods) > 1 and all(period.isdigit() for (period,) in periods):
-                lines = _lines(own, "framework", column, _one, day="period")
-                yield trend_chart(lines, people + Reading(own, column).caution, unit)
-            else:
-                for (period,), part in periods.items():
-                    yield _bars(part, f"{people[:1].upper()}{people[1:]}, {period}", unit, column)
-            misses = "what teams use: a listing can name several."
-            yield source_note(own, CREDITS.get(people, "as linked"), "jobs", misses)
+        every, order = self.tables["jobs"], [DIRECT_COUNT, HACKER_NEWS]
+        for population in order + sorted({row["population"] for row in every} - set(order)):
+            if sample := where(every, population=population):
+                yield from _job_figures(sample, job_sample(population))
+                misses = "what teams actually use. One posting can name several frameworks."
+                yield source_note(
+                    sample, CREDITS.get(population, "the linked web page"), "jobs", misses
+                )
+
+
+def _job_figures(sample: list[Row], description: str) -> Iterator[Html]:
+    """Show a sample as a line over the years, as bars of shares, or as a table of counts."""
+    has_shares = any(row["share_pct"] for row in sample)
+    column, unit = ("share_pct", "% of postings") if has_shares else ("listings", "postings")
+    title, periods = f"Frameworks named in {description}", grouped(sample, column, "period")
+    if len(periods) > 1 and all(period.isdigit() for (period,) in periods):
+        lines = _lines(sample, "framework", column, _one, day="period")
+        yield trend_chart(lines, title + Reading(sample, column).caution, unit)
+        return
+    for (period,), part in periods.items():
+        if has_shares:
+            yield _bars(part, f"{title}, {period}", unit)
+        else:
+            reading = Reading(part, column)
+            counts = [[name, exact(count)] for name, count in reading.figures.items()]
+            caption = f"{title}, {period}{reading.caution}"
+            yield fwguide.table(["Framework", "Job postings"], counts, caption)
 
 
 def _one(row: Row) -> str:
-    """A series with a single method."""
+    """Return the same method for every row, for a series that was always counted in one way."""
     return ""

@@ -1,4 +1,7 @@
-"""Verdicts that take arithmetic. Each rule returns a verdict and the figures behind it."""
+"""The rules that compute verdicts. Each returns a verdict and the finding that explains it.
+
+Every figure in a finding must also be on the claim's evidence page.
+"""
 
 from collections.abc import Callable
 from statistics import median
@@ -17,9 +20,12 @@ from fwguide.evidence.claims import (
 from fwguide.evidence.tables import where
 from fwguide.frameworks import label
 from fwguide.report.text import listed
+from fwguide.report.trends import exact
 
 from . import measures, timing_rules
 from .measures import ENGINES
+from .popularity import job_sample, reliable_jobs
+from .timing_rules import truth
 
 RULES: dict[str, Callable[[Evidence], Finding]] = dict(timing_rules.RULES)
 
@@ -29,17 +35,34 @@ def _rule(function: Callable[[Evidence], Finding]) -> Callable[[Evidence], Findi
     return function
 
 
+def _by_statements(parts: list[tuple[str, bool, str]], if_none: str) -> Finding:
+    """Judge a claim from its parts. Each has a statement, whether that is true, and the figures."""
+    verdict = by_parts([is_true for _, is_true, _ in parts], if_none)
+    lines = [f"{truth(statement, is_true)} {figures}" for statement, is_true, figures in parts]
+    return verdict, "\n".join(line.strip() for line in lines)
+
+
 @_rule
 def succession(evidence: Evidence) -> Finding:
     early = measures.early_papers(evidence.tables).figures
     turn = measures.turning_point(evidence.tables)
     (_, then), (day, now) = measures.jax_share(evidence.tables)
-    parts = [early["Theano"] > early["Caffe"], turn == "2019", int(now[:-1]) > int(then[:-1])]
-    return by_parts(parts, MISTAKEN), (
-        f"In March 2017 {early['Theano']:g}% of arXiv's papers named Theano, {early['Caffe']:g}% "
-        f"Caffe and {early['TensorFlow']:g}% TensorFlow. PyTorch passed TensorFlow at the main "
-        f"conferences in {turn}. By {day} JAX's downloads had gone from {then} of its own to {now}."
-    )
+    parts = [
+        (
+            "Theano was TensorFlow's closest competitor in March 2017",
+            early["Theano"] > early["Caffe"],
+            f"In that month, {early['TensorFlow']:g}% of the machine-learning papers on arXiv "
+            f"named TensorFlow, {early['Caffe']:g}% named Caffe and {early['Theano']:g}% named "
+            "Theano.",
+        ),
+        ("PyTorch passed TensorFlow at the main conferences in 2019", turn == "2019", ""),
+        (
+            "JAX is growing",
+            int(now[:-1]) > int(then[:-1]),
+            f"JAX's downloads were {then} of PyTorch's in our first count, and {now} on {day}.",
+        ),
+    ]
+    return _by_statements(parts, MISTAKEN)
 
 
 @_rule
@@ -48,113 +71,171 @@ def stars(evidence: Evidence) -> Finding:
     torch, tf = (then.figures[name] for name in ENGINES[:2])
     forks = float(where(then.rows, framework="TensorFlow")[0]["forks"])
     return HOLDS if torch > tf else MISTAKEN, (
-        f"On {then['as_of']} PyTorch had {torch:,.0f} stars, and TensorFlow {tf:,.0f} stars and "
-        f"{forks:,.0f} forks."
+        f"On {then['as_of']}, PyTorch had {exact(torch)} stars. TensorFlow had {exact(tf)} stars "
+        f"and {exact(forks)} forks."
     )
 
 
 def _latest_papers(evidence: Evidence) -> tuple[dict[str, float], str]:
+    """Return how many papers named each framework in the latest count, and that in words."""
     papers = measures.papers(evidence.tables)
     counts = {name: papers.figures[name] for name in ENGINES if name in papers.figures}
-    named = listed([f"{count:g} {name}" for name, count in counts.items()])
-    where_ = f"{papers['venue']} {papers['year']}{papers.caution}"
-    return counts, f"Of {papers['total']} papers at {where_}, these named each: {named}."
+    named = listed([f"{exact(count)} named {name}" for name, count in counts.items()])
+    venue = f"{papers['year']} {measures.conference(papers['venue'])}{papers.caution}"
+    return counts, f"Of {int(papers['total']):,} papers from the {venue}, {named}."
 
 
 @_rule
 def three_quarters(evidence: Evidence) -> Finding:
-    """One venue can contradict "of new papers", or bear it out in part."""
-    counts, found = _latest_papers(evidence)
-    return PARTLY if counts["PyTorch"] > 0.75 * sum(counts.values()) else NO_LONGER, found
+    """One conference can contradict a claim about all new papers, but confirms it only in part."""
+    counts, figures = _latest_papers(evidence)
+    is_true = counts["PyTorch"] > 0.75 * sum(counts.values())
+    statement = "PyTorch has over three quarters of the mentions at the conference that we counted"
+    return PARTLY if is_true else NO_LONGER, f"{truth(statement, is_true)} {figures}"
 
 
 @_rule
 def conferences(evidence: Evidence) -> Finding:
-    counts = [after for _, after in measures.counts_of_2019(evidence.tables).values()]
-    leads = [count["PyTorch"] > count["TensorFlow"] for count in counts]
-    where_ = "every one" if all(leads) else "some" if any(leads) else "none"
-    return by_parts(leads, MISTAKEN), f"PyTorch led at {where_} of the conferences then counted."
+    leads = {
+        venue: after["PyTorch"] > after["TensorFlow"]
+        for venue, (_, after) in measures.counts_of_2019(evidence.tables).items()
+    }
+    finding = "PyTorch had more papers than TensorFlow at every conference that was counted then"
+    if behind := [measures.conference(venue) for venue, led in leads.items() if not led]:
+        finding += f", except these: {listed(behind)}"
+    if not any(leads.values()):
+        finding = "PyTorch had more papers than TensorFlow at none of the conferences counted then"
+    return by_parts(list(leads.values()), MISTAKEN), f"{finding}."
 
 
 @_rule
 def growth(evidence: Evidence) -> Finding:
-    torch, tf = (measures.mean_growth(evidence.tables, name) for name in ENGINES[:2])
-    return by_parts([abs(torch - 2.75) < 0.01, abs(tf + 0.005) < 0.01], MISTAKEN), (
-        f"The mean change over the conferences was {torch:+.1%} and {tf:+.1%}. "
-        "We allow one percentage point."
-    )
+    parts = []
+    for name, claimed in (("PyTorch", 2.75), ("TensorFlow", -0.005)):
+        change = measures.mean_growth(evidence.tables, name)
+        figures = f"The mean change over the conferences was {change:+.1%}."
+        parts.append((f"{name}'s papers changed as claimed", abs(change - claimed) < 0.01, figures))
+    return _by_statements(parts, MISTAKEN)
 
 
 def _latest_jobs(evidence: Evidence) -> tuple[list[bool], str]:
-    """For each recent sample, whether TensorFlow leads PyTorch."""
-    samples = measures.jobs(evidence.tables)
-    last = samples[-1]
-    torch, tf = (last.figures[name] for name in ENGINES[:2])
-    recent = [s.figures for s in samples if s["as_of"][:4] == last["as_of"][:4]]
-    return [shares["TensorFlow"] > shares["PyTorch"] for shares in recent], (
-        f"Of {last['population']} in {last['period']}{last.caution}, "
-        f"{torch:g}% named PyTorch and {tf:g}% TensorFlow."
-    )
+    """Return whether TensorFlow leads PyTorch in each recent sample, and the shares in words."""
+    samples = reliable_jobs(evidence.tables)
+    recent = [s for s in reversed(samples) if s["as_of"][:4] == samples[-1]["as_of"][:4]]
+    sentences = [
+        f"Of the {job_sample(s['population'])}, dated {s['period']}{s.caution}, "
+        f"{s.figures['PyTorch']:g}% named PyTorch and {s.figures['TensorFlow']:g}% named "
+        "TensorFlow."
+        for s in recent
+    ]
+    return [s.figures["TensorFlow"] > s.figures["PyTorch"] for s in recent], " ".join(sentences)
 
 
 @_rule
 def industry(evidence: Evidence) -> Finding:
-    ahead, found = _latest_jobs(evidence)
-    return by_parts(ahead, NO_LONGER), found
+    leads, figures = _latest_jobs(evidence)
+    samples = "all" if all(leads) else "only some" if any(leads) else "none"
+    summary = f"TensorFlow is ahead of PyTorch in {samples} of the latest samples of job postings."
+    return by_parts(leads, NO_LONGER), f"{summary} {figures}"
 
 
 @_rule
 def for_research(evidence: Evidence) -> Finding:
     (counts, papers), (behind, jobs) = _latest_papers(evidence), _latest_jobs(evidence)
-    parts = [counts["PyTorch"] == max(counts.values()), all(behind)]
-    return by_parts(parts, NO_LONGER), f"{papers} {jobs}"
+    parts = [
+        ("PyTorch leads in research", counts["PyTorch"] == max(counts.values()), papers),
+        ("PyTorch is behind TensorFlow in industry", all(behind), jobs),
+    ]
+    return _by_statements(parts, NO_LONGER)
 
 
 @_rule
 def tensorflow_tools(evidence: Evidence) -> Finding:
-    names = ("LiteRT", "TensorFlow Serving", "TFX", "TensorFlow.js")
-    status = {n: where(evidence.tables["ecosystem"], library=n)[0]["status"] for n in names}
-    found = "; ".join(f"{name}, {state}" for name, state in status.items())
+    tools = {
+        "phones": "LiteRT",
+        "servers": "TensorFlow Serving",
+        "pipelines": "TFX",
+        "browsers": "TensorFlow.js",
+    }
+    status_words = {
+        "active": "is actively developed",
+        "maintenance": "receives only maintenance",
+        "unmaintained": "is not maintained",
+        "unknown": "exists, but we do not know whether it is maintained",
+    }
+    parts = []
+    for use, tool in tools.items():
+        status = where(evidence.tables["ecosystem"], library=tool)[0]["status"]
+        words = status_words.get(status, f'has the status "{status}"')
+        parts.append((f"there is a tool for {use}", status != "unmaintained", f"{tool} {words}."))
+    verdict, finding = _by_statements(parts, NO_LONGER)
     fits = evidence.values("beside", "fits", "tensorflow")["tensorflow"]
-    if behind := [tool for tool in ("tfx", "tensorflowjs") if not fits[tool]]:
-        found += f". These need an environment of their own: {listed(behind)}"
-    parts = [state != "unmaintained" for state in status.values()]
-    return by_parts(parts, NO_LONGER), f"Status: {found}."
+    if apart := [f"`{package}`" for package in ("tfx", "tensorflowjs") if not fits[package]]:
+        finding += f"\nYou need a separate Python environment to install {listed(apart)}."
+    return verdict, finding
 
 
 @_rule
 def transformers(evidence: Evidence) -> Finding:
-    hubs = ("Transformers", "Diffusers", "timm")
-    served = {n: where(evidence.tables["ecosystem"], library=n)[0]["frameworks"] for n in hubs}
-    has_jax = ["JAX" in frameworks for frameworks in served.values()]
-    found = "; ".join(f"{name}, {frameworks}" for name, frameworks in served.items())
-    return by_parts([has_jax[0], not any(has_jax[1:])], NO_LONGER), f"Built for: {found}."
+    supported = {
+        name: where(evidence.tables["ecosystem"], library=name)[0]["frameworks"].split("; ")
+        for name in ("Transformers", "Diffusers", "timm")
+    }
+
+    def support(name: str) -> str:
+        frameworks = supported[name]
+        names = f"only {frameworks[0]}" if len(frameworks) == 1 else listed(frameworks)
+        return f"The {name} library supports {names}."
+
+    parts = [
+        (
+            "JAX has few pretrained models",
+            "JAX" not in supported["Diffusers"] + supported["timm"],
+            f"{support('Diffusers')} {support('timm')}",
+        ),
+        (
+            "Transformers provides models for JAX today",
+            "JAX" in supported["Transformers"],
+            support("Transformers"),
+        ),
+    ]
+    return _by_statements(parts, NO_LONGER)
 
 
 @_rule
 def lines(evidence: Evidence) -> Finding:
-    """Our scripts can bear out a count of someone else's, and cannot refute it."""
+    """Our scripts can support a count of someone else's scripts, but cannot refute it."""
     counts = {run.script: run.lines("setup", "main") for run in evidence.topic("cnn").runs}
-    found = listed([f"{label(name)} {count}" for name, count in counts.items()])
+    lengths = listed([f"{count} lines in {label(name)}" for name, count in counts.items()])
     verdict = HOLDS if counts["flax"] == min(counts.values()) else UNTESTED
-    return verdict, f"Lines of code in our scripts: {found}."
+    return verdict, f"Our own training script has {lengths}."
 
 
 @_rule
 def initialiser_matters(evidence: Evidence) -> Finding:
     curves = evidence.values("initialisers", "curves", "pytorch")["pytorch"]
     ends = sorted(([seed[-1] for seed in seeds] for seeds in curves.values()), key=median)
-    apart = max(ends[0]) < min(ends[-1])
-    found = "every seed of the best ends with a lower loss than every seed of the worst"
-    found = found if apart else "the best and the worst overlap"
-    return HOLDS if apart else NO_LONGER, f"With only the initialiser changed, {found}."
+    method = "We changed only the initialiser, and trained with several random seeds."
+    if max(ends[0]) < min(ends[-1]):
+        return HOLDS, (
+            f"{method} Every run with the best initialiser ended with a lower loss than every "
+            "run with the worst initialiser."
+        )
+    return NO_LONGER, f"{method} The final losses of the best and the worst initialiser overlap."
 
 
 @_rule
 def gpu_memory(evidence: Evidence) -> Finding:
     taken = evidence.values("gpu_memory", "taken", "*:default")
     if None in taken.values():
-        raise NoEvidence("Not every framework sees this machine's GPU.")
-    parts = [taken[name] > 4 * taken["pytorch"] for name in ("tensorflow", "jax")]
-    found = listed([f"{label(name)} {mib:,} MiB" for name, mib in taken.items()])
-    return by_parts(parts, NO_LONGER), f"For one small array: {found}."
+        raise NoEvidence("At least one framework could not use the GPU when this site was built.")
+    parts = [
+        (
+            f"{label(name)} takes far more GPU memory than PyTorch",
+            taken[name] > 4 * taken["pytorch"],
+            f"For one small array, {label(name)} took {taken[name]:,} MiB and PyTorch took "
+            f"{taken['pytorch']:,} MiB.",
+        )
+        for name in ("tensorflow", "jax")
+    ]
+    return _by_statements(parts, NO_LONGER)

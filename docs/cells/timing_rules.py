@@ -1,4 +1,4 @@
-"""Claims about speed, each judged on the recorded run by one rule both ways."""
+"""The rules for claims about speed. Each compares cases of the saved CPU benchmark."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,89 +9,138 @@ from fwguide.report.ratios import Ratio
 
 from .cases import choose
 
-ABOVE, BELOW, LEVEL = "faster", "slower", "level"
+ABOVE, BELOW, LEVEL, UNDECIDED = "faster", "slower", "level", "undecided"
+NAMES = {  # what a reader sees for a case, or else for the framework that starts its name
+    "pytorch": "PyTorch",
+    "lightning": "Lightning",
+    "keras": "Keras",
+    "flax": "Flax",
+    "decode/tensorflow": "`tf.io`",
+    "decode/pillow": "Pillow",
+    "pytorch/torchvision": "PyTorch with `torchvision.io`",
+    "keras/function": "a hand-written step with `tf.function`",
+    "keras/tape": "the same step run eagerly",
+}
+
+
+def truth(statement: str, is_true: bool) -> str:
+    """Return a sentence that says whether one part of a claim is true."""
+    return f"It is true that {statement}." if is_true else f"It is not true that {statement}."
+
+
+def _name(case: str) -> str:
+    return NAMES.get(case) or NAMES[case.partition("/")[0]]
 
 
 @dataclass(frozen=True)
 class Part:
-    """A ratio as the linked page shows it, and the outcomes that would bear the claim out."""
+    """One part of a claim, tested by the ratio of case `a` to case `b`.
 
-    words: str
+    The part is true if the ratio's outcome is one of `claimed`. The claim's evidence page must
+    show the same ratio, with the cases in the same order.
+    """
+
+    statement: str
     a: str
     b: str
     claimed: tuple[str, ...] = (ABOVE,)
     metric: str = "speed"
-    by: float = 1  # the ratio that it is judged against
+    threshold: float = 1  # the value that the ratio is compared with
 
-    def call(self, found: Estimate | None) -> str:
-        if found is None:
-            return "undecided"
-        if self.by == 1:
-            return found.verdict
-        return ABOVE if found.low > self.by else BELOW if found.high < self.by else "undecided"
+    def outcome(self, ratio: Estimate | None) -> str:
+        if ratio is None:
+            return UNDECIDED
+        if self.threshold == 1:
+            return ratio.verdict
+        if ratio.low > self.threshold:
+            return ABOVE
+        return BELOW if ratio.high < self.threshold else UNDECIDED
 
-    def finding(self, ratio: Ratio) -> str:
-        near = self.by != 1 and self.call(ratio.estimate) == "undecided"
-        return f"{self.words} {ratio}" + ", too close to call against the claim's margin" * near
+    def finding(self, ratio: Estimate | None) -> str:
+        """Say whether this part is true, and give the measured ratio."""
+        if (outcome := self.outcome(ratio)) == UNDECIDED:
+            answer = f"We cannot tell whether {self.statement}: the result is inconclusive."
+        else:
+            answer = truth(self.statement, outcome in self.claimed)
+        if ratio is None:
+            return f"{answer} The benchmark did not measure it."
+        if self.metric == "speed":
+            comparison = f"was {ratio.value:.2f} times as fast as"
+        else:
+            comparison = f"used {ratio.value:.2f} times as much {self.metric} as"
+        interval = f"{ratio.low:.2f} to {ratio.high:.2f}" if ratio.bounded else "measured once"
+        subject = _name(self.a)[0].upper() + _name(self.a)[1:]
+        return f"{answer} {subject} {comparison} {_name(self.b)} ({interval})."
 
 
-def _rule(*parts: Part, remark: str = "") -> Callable[[Evidence], Finding]:
+def _rule(*parts: Part) -> Callable[[Evidence], Finding]:
     def rule(evidence: Evidence) -> Finding:
         if not (run := choose(evidence.benchmarks, "whole")):
-            raise NoEvidence("No recorded benchmark has the cases that it needs.")
-        ratios = {part: Ratio(run, part.a, part.b, part.metric) for part in parts}
-        calls = {part: part.call(ratio.estimate) for part, ratio in ratios.items()}
-        otherwise = UNTESTED if "undecided" in calls.values() else NO_LONGER
-        found = "; ".join(part.finding(ratio) for part, ratio in ratios.items())
-        verdict = by_parts([call in part.claimed for part, call in calls.items()], otherwise)
-        return verdict, f"On our CPU: {found}.{remark}"
+            raise NoEvidence("No saved benchmark has the measurements that this claim needs.")
+        ratios = {part: Ratio(run, part.a, part.b, part.metric).estimate for part in parts}
+        outcomes = {part: part.outcome(ratio) for part, ratio in ratios.items()}
+        otherwise = UNTESTED if UNDECIDED in outcomes.values() else NO_LONGER
+        verdict = by_parts([outcomes[part] in part.claimed for part in parts], otherwise)
+        findings = [part.finding(ratio) for part, ratio in ratios.items()]
+        return verdict, "\n".join(["We measured this on a CPU.", *findings])
 
     return rule
 
 
-def _models(a: str, b: str, words: str, *claimed: str, by: float = 1) -> list[Part]:
+def _models(statement: str, a: str, b: str, *claimed: str, threshold: float = 1) -> list[Part]:
+    """Return two parts that test one statement, on each of the benchmark's two models."""
+    models = {"memory": "a convolutional network", "transformer": "a transformer"}
     return [
-        Part(f"{words} on convolutions", f"{a}/memory", f"{b}/memory", claimed, by=by),
-        Part("on a transformer", f"{a}/transformer", f"{b}/transformer", claimed, by=by),
+        Part(f"{statement} on {model}", f"{a}/{case}", f"{b}/{case}", claimed, threshold=threshold)
+        for case, model in models.items()
     ]
 
 
-_KERAS_STREAMING = Part("Keras against PyTorch", "keras/streaming", "pytorch/streaming")
 RULES = {
     "streaming": _rule(
-        _KERAS_STREAMING,
-        Part("Flax against PyTorch", "flax/streaming", "pytorch/streaming"),
+        Part("TensorFlow is faster than PyTorch", "keras/streaming", "pytorch/streaming"),
+        Part("JAX is faster than PyTorch", "flax/streaming", "pytorch/streaming"),
     ),
     "decoding": _rule(
-        Part("`tf.io` decodes, against Pillow,", "decode/tensorflow", "decode/pillow"),
-        Part("streaming, Keras against PyTorch", "keras/streaming", "pytorch/streaming"),
+        Part("TensorFlow decodes images faster than Pillow", "decode/tensorflow", "decode/pillow"),
+        Part("TensorFlow trains faster than PyTorch", "keras/streaming", "pytorch/streaming"),
         # If Pillow is the cause, another decoder closes the gap.
-        Part("and without Pillow", "keras/streaming", "pytorch/torchvision", (LEVEL, BELOW)),
+        Part(
+            "replacing Pillow removes the difference",
+            "keras/streaming",
+            "pytorch/torchvision",
+            (LEVEL, BELOW),
+        ),
     ),
     "reader": _rule(
-        Part("its speed against Pillow's", "pytorch/torchvision", "pytorch/streaming"),
-        Part("Keras's against it", "keras/streaming", "pytorch/torchvision"),
+        Part("`torchvision.io` saves time", "pytorch/torchvision", "pytorch/streaming"),
+        Part("PyTorch stays slower than TensorFlow", "keras/streaming", "pytorch/torchvision"),
     ),
     "in_memory": _rule(
-        Part("PyTorch against Keras", "pytorch/memory", "keras/memory"),
-        Part("against Flax", "pytorch/memory", "flax/memory"),
-        Part("Lightning against Flax", "lightning/memory", "flax/memory", (LEVEL,)),
-        Part("Flax against Keras", "flax/memory", "keras/memory"),
+        Part("PyTorch is faster than TensorFlow", "pytorch/memory", "keras/memory"),
+        Part("PyTorch is faster than JAX", "pytorch/memory", "flax/memory"),
+        Part("Lightning and JAX are equally fast", "lightning/memory", "flax/memory", (LEVEL,)),
+        Part("JAX is faster than TensorFlow", "flax/memory", "keras/memory"),
     ),
     "overhead": _rule(
-        Part("Lightning against PyTorch", "lightning/memory", "pytorch/memory", (BELOW,)),
-        Part("`fit` against a step by hand", "keras/memory", "keras/function", (BELOW,)),
+        Part("Lightning's loop adds time", "lightning/memory", "pytorch/memory", (BELOW,)),
+        Part("Keras's `fit` adds measurable time", "keras/memory", "keras/function", (BELOW,)),
     ),
-    "pytorch_faster": _rule(*_models("pytorch", "keras", "PyTorch against Keras", ABOVE, LEVEL)),
+    "pytorch_faster": _rule(
+        *_models("PyTorch is at least as fast", "pytorch", "keras", ABOVE, LEVEL)
+    ),
     "tensorflow_faster": _rule(
-        *_models("pytorch", "keras", "PyTorch against Keras", BELOW, by=1 / 1.25),
-        remark=' We take "far more" to mean by a quarter.',
+        *_models("TensorFlow is far faster", "pytorch", "keras", BELOW, threshold=1 / 1.25)
     ),
     "eager_cost": _rule(
-        Part("`tf.function`'s speed against eager's", "keras/function", "keras/tape"),
-        Part("its memory", "keras/function", "keras/tape", (BELOW,), "memory"),
+        Part("eager execution is slower", "keras/function", "keras/tape"),
+        Part(
+            "eager execution uses measurably more memory",
+            "keras/function",
+            "keras/tape",
+            (BELOW,),
+            "memory",
+        ),
     ),
-    "jax_fastest": _rule(
-        *_models("flax", "pytorch", "Flax against PyTorch", ABOVE),
-    ),
+    "jax_fastest": _rule(*_models("JAX is faster than PyTorch", "flax", "pytorch", ABOVE)),
 }

@@ -1,1 +1,1 @@
-"""What others have found and said: sourced tables, and claims."""
+"""Figures and claims that come from other people, each with its source."""

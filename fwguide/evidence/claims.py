@@ -1,4 +1,4 @@
-"""Other people's claims, from docs/data/claims.toml, each with today's verdict."""
+"""Read other people's claims from docs/data/claims.toml, and give each one a verdict."""
 
 import tomllib
 from collections.abc import Callable
@@ -15,18 +15,18 @@ from fwguide.topics.catalog import Topic
 
 VERDICTS = ("holds", "no longer holds", "partly", "was mistaken", "cannot be tested here")
 HOLDS, NO_LONGER, PARTLY, MISTAKEN, UNTESTED = VERDICTS
-REVIEW = "needs review"  # a judgement whose guard has tripped
+REVIEW = "needs review"  # shown in place of a judgement when one of its checks has changed
 Finding = tuple[str, str]  # a verdict, and the figures behind it
 
 
 class NoEvidence(Exception):
-    """What a verdict rests on did not run."""
+    """The example, benchmark or data that a verdict depends on is not available."""
 
 
 def by_parts(parts: list[bool], if_none: str) -> str:
-    """The verdict on a claim of several parts, from whether each is true."""
+    """Return the verdict on a claim with several parts, given whether each part is true."""
     if not parts:
-        raise NoEvidence("The data files have nothing on it.")
+        raise NoEvidence("The data files have no figures for this claim.")
     return HOLDS if all(parts) else PARTLY if any(parts) else if_none
 
 
@@ -37,15 +37,20 @@ class Evidence:
     tables: dict[str, list[Row]]
 
     def topic(self, name: str) -> TopicResult:
-        """A failure is a fault of ours, and says nothing about a claim."""
+        """Return a topic's results. A failed example says nothing about a claim, so it raises."""
         if self.topics[name].problems():
-            raise NoEvidence(f"The example `{name}`, which it rests on, failed in this build.")
+            raise NoEvidence(
+                f"This claim depends on the example `{name}`, "
+                "which failed in this build of the site."
+            )
         return self.topics[name]
 
     def values(self, topic: str, name: str, pattern: str = "*") -> dict[str, Any]:
         result = self.topic(topic)
         if stuck := [run for run in result.select(pattern) if run.status != "passed"]:
-            raise NoEvidence(f"The example did not run: it {stuck[0].reason}.")
+            raise NoEvidence(
+                f"The example that tests this claim did not run, because it {stuck[0].reason}."
+            )
         return result.values(name, pattern)
 
 
@@ -55,7 +60,10 @@ def _rules() -> dict[str, Callable[[Evidence], Finding]]:
 
 @dataclass(frozen=True)
 class Claim:
-    """The verdict comes from a `rule`, or else is our judgement, which `checks` may guard."""
+    """One claim. Its `rule` computes the verdict; without a rule, `verdict` is our judgement.
+
+    A judgement may name `checks`. If one of those changes, the claim needs review.
+    """
 
     number: int
     article: str
@@ -69,9 +77,15 @@ class Claim:
 
     def __post_init__(self) -> None:
         if self.rule and self.rule not in _rules():
-            raise ValueError(f"claim {self.number}: there is no rule {self.rule!r}")
+            raise ValueError(
+                f"claim {self.number} names the rule {self.rule!r}, "
+                "which docs/cells/rules.py does not define"
+            )
         if not self.rule and self.verdict not in VERDICTS:
-            raise ValueError(f"claim {self.number}: a verdict is one of {', '.join(VERDICTS)}")
+            raise ValueError(
+                f"claim {self.number} has no `rule`, so its `verdict` must be one of: "
+                + ", ".join(map(repr, VERDICTS))
+            )
 
 
 @dataclass(frozen=True)
@@ -95,22 +109,28 @@ def read() -> list[tuple[Claim, Article]]:
         file = parse(_File, tomllib.loads(path.read_text("utf-8-sig")))
         for claim in file.claims:
             if claim.article not in file.articles:
-                raise ValueError(f"claim {claim.number}: there is no article {claim.article!r}")
+                raise ValueError(
+                    f"claim {claim.number} names the article {claim.article!r}, "
+                    "which is not defined under [articles]"
+                )
     except ValueError as error:
         raise InputError(f"{path}: {error}") from error
     return [(claim, file.articles[claim.article]) for claim in file.claims]
 
 
 def check(topics: list[Topic]) -> None:
-    """Refuse a bad file before anything runs."""
+    """Raise InputError for a mistake in claims.toml, before any example runs."""
     known = {f"{t.name}: {c.title or ', '.join(c.reads)}" for t in topics for c in t.checks}
     for claim, _ in read():
         if unknown := set(claim.checks) - known:
-            raise InputError(f"claims.toml, claim {claim.number}: no check is {min(unknown)!r}")
+            raise InputError(
+                f"claims.toml: claim {claim.number} names the check {min(unknown)!r}, which does "
+                "not exist. Write the name of a topic, a colon and the title of one of its checks."
+            )
 
 
 def judge(evidence: Evidence) -> list[dict[str, Any]]:
-    """The rows for the page and for `results.json`."""
+    """Return one row per claim, for the claims page and for `results.json`."""
     return [_row(claim, article, evidence) for claim, article in read()]
 
 
@@ -121,7 +141,7 @@ def _row(claim: Claim, article: Article, evidence: Evidence) -> dict[str, Any]:
         verdict, finding = UNTESTED, str(gap)
     except (LookupError, StopIteration, ValueError, ZeroDivisionError) as error:
         raise InputError(
-            f"claim {claim.number} rests on a figure or an example that is missing: {error!r}"
+            f"claim {claim.number} depends on a figure or an example that is missing: {error!r}"
         ) from error
     return {
         "number": claim.number,
@@ -139,12 +159,14 @@ def _row(claim: Claim, article: Article, evidence: Evidence) -> dict[str, Any]:
 def _decide(claim: Claim, evidence: Evidence) -> tuple[str, str]:
     if claim.rule:
         verdict, finding = _rules()[claim.rule](evidence)
-        return verdict, f"{finding} {claim.finding}".strip()
+        return verdict, f"{finding}\n{claim.finding}".strip()
     checks = [
         evidence.topic(t).check(title) for t, title in (c.split(": ", 1) for c in claim.checks)
     ]
     if changed := [check for check in checks if check.status == "changed"]:
-        return REVIEW, f"Changed since this was written: {changed[0].reason}."
+        return REVIEW, f"A result has changed since we wrote this verdict: {changed[0].reason}."
     if any(check.absent for check in checks):
-        raise NoEvidence("An example that it rests on did not run in this build.")
+        raise NoEvidence(
+            "This claim depends on an example that did not run in this build of the site."
+        )
     return claim.verdict, claim.finding

@@ -1,4 +1,4 @@
-"""Append today's stars and downloads to the tables. What arrives is kept, whatever else fails."""
+"""Append today's stars and downloads to the tables. A failed request loses no other row."""
 
 import json
 import os
@@ -24,7 +24,7 @@ RETRIES = 3
 
 
 def refresh() -> int:
-    """Returns the number of rows added. The new rows form series of their own."""
+    """Add the rows, as series separate from the older figures, and return how many were added."""
     today = datetime.now(UTC).date().isoformat()
     projects = [framework for framework in FRAMEWORKS.values() if framework.repository]
     added, failures = 0, []
@@ -42,7 +42,7 @@ def refresh() -> int:
             except InputError as error:
                 failures.append(str(error))
     if failures:
-        kept = f"{added} rows were added; run it again for these, which failed:"
+        kept = f"{added} rows were added. Run the command again to retry these failed requests:"
         raise InputError("\n".join([kept, *failures]))
     return added
 
@@ -85,8 +85,10 @@ def _get(url: str, token: str = "") -> Any:
         try:
             with session.get(url, headers=headers, timeout=30, stream=True) as response:
                 if not response.ok:
-                    hint = " (rate-limited?)" * (response.status_code in (403, 429))
-                    raise ValueError(f"status {response.status_code}{hint}")
+                    problem = f"the server answered with HTTP status {response.status_code}"
+                    if response.status_code in (403, 429):
+                        problem += ", which can mean that the request was rate-limited"
+                    raise ValueError(problem)
                 return json.loads(response.raw.read(2**20, decode_content=True))
         except (OSError, HTTPError, ValueError) as error:
             raise InputError(f"{url}: {error}") from error
@@ -96,5 +98,5 @@ def _count(url: str, answer: Any, *keys: str) -> str:
     for key in keys:
         answer = answer.get(key) if isinstance(answer, dict) else None
     if type(answer) is not int or answer < 1:
-        raise InputError(f"{url} has no positive `{'.'.join(keys)}`")
+        raise InputError(f"{url}: the response has no positive whole number in `{'.'.join(keys)}`")
     return str(answer)

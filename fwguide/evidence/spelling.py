@@ -1,4 +1,4 @@
-"""A table's cells in one spelling, however they were typed. A bad one raises `ValueError`."""
+"""Convert a table's cells to one standard format. An invalid cell raises `ValueError`."""
 
 import re
 from collections.abc import Iterable
@@ -29,21 +29,22 @@ def plain(column: str, text: str) -> str:
         if grouped := re.fullmatch(r"[1-9]\d{0,2}([,.'\s])\d{3}(\1\d{3})*", text):
             return text.replace(grouped[1], "")
         if not (whole := re.fullmatch(r"(\d+)([.,]00?)?", text)):
-            raise ValueError(f"it must be a whole number, not {text!r}")
+            raise ValueError(f"the value must be a whole number, not {text!r}")
         return whole[1]
     if column in _SHARES:
         share = text.removesuffix("%").strip().replace(",", ".")
         if not re.fullmatch(r"\d+(\.\d+)?", share) or float(share) > 100:
-            raise ValueError(f"it must be a number from 0 to 100, not {text!r}")
+            raise ValueError(f"the value must be a number from 0 to 100, not {text!r}")
         return share
     text = text.lower() if column in _LOWER else text
     if text not in _CHOICES.get(column, [text]):
-        raise ValueError(f"it must be {' or '.join(_CHOICES[column])}, or empty, not {text!r}")
+        choices = ", ".join(map(repr, _CHOICES[column]))
+        raise ValueError(f"the value must be {choices} or empty, not {text!r}")
     return _NAMES.get(text.casefold(), text) if column == "framework" else text
 
 
 def day_orders(column: Iterable[str]) -> list[tuple[str, ...]]:
-    """Whether 01/02/2024 has its day or its month first, as far as the rest of its column tells."""
+    """Return the orders (day first, month first) that fit every date in a column."""
     unusual = {text for text in column if not _ISO.fullmatch(text)}
     texts = [text for text in unusual if _days(text, _DAY_FIRST + _MONTH_FIRST)]
     orders = [_DAY_FIRST, _MONTH_FIRST]
@@ -56,7 +57,9 @@ def day(text: str, orders: list[tuple[str, ...]]) -> str:
         return text
     days = _days(text, [*_PLAIN, *_WORDS, *(form for order in orders for form in order)])
     if len(days) > 1:
-        raise ValueError(f"{text!r} could be {' or '.join(sorted(days))}; write it in that way")
+        raise ValueError(
+            f"the date {text!r} could be {' or '.join(sorted(days))}; write it as YYYY-MM-DD"
+        )
     if not days:
         raise ValueError(f"the date must be YYYY, YYYY-MM or YYYY-MM-DD, not {text!r}")
     return days.pop()

@@ -1,4 +1,4 @@
-"""The tables of figures from elsewhere. Every row has a source and a date."""
+"""Read the tables of figures from other sources. Every row has a source and a date."""
 
 import csv
 import io
@@ -13,7 +13,7 @@ from fwguide.evidence import spelling
 
 Row = dict[str, str]
 _COMMIT = re.compile(r"([\w.-]+/[\w.-]+)@(\w+):(\S+)")
-_COLUMNS = {  # that the pages read, beside the source
+_COLUMNS = {  # the columns that the pages read, in addition to `source`
     "ecosystem": "as_of library domain frameworks status latest_tag latest_tag_date note",
     "github_stars": "as_of framework stars forks dataset",
     "jobs": "as_of period population framework listings share_pct evidence",
@@ -41,8 +41,8 @@ def read(path: Path) -> list[Row]:
         pairs = list(zip_longest(header, cells, fillvalue=""))
         if stray := [cell for column, cell in pairs if cell and not column]:
             raise InputError(
-                f"{path}, line {line}: {stray[0]!r} is under no heading; "
-                f"does a cell hold a {sheet.separator!r} without quotes around it?"
+                f"{path}, line {line}: the value {stray[0]!r} is in a column with no heading. "
+                f"If a cell contains {sheet.separator!r}, put double quotes around that cell."
             )
         rows[line] = {column: cell for column, cell in pairs if column}
     for column in filter(None, header):
@@ -51,7 +51,10 @@ def read(path: Path) -> list[Row]:
         for line, row in rows.items():
             try:
                 if column == "source" and not address(row[column]):
-                    raise ValueError("it must be a web address or owner/repo@commit:path")
+                    raise ValueError(
+                        "the source must be a web address, or a file on GitHub "
+                        "written as owner/repo@commit:path"
+                    )
                 if dated and (row[column] or column in ("as_of", "date")):
                     row[column] = spelling.day(row[column], orders)
                 row[column] = spelling.plain(column, row[column])
@@ -61,7 +64,7 @@ def read(path: Path) -> list[Row]:
 
 
 def _header(path: Path, sheet: sheets.Sheet) -> tuple[int, list[str]]:
-    """Its line and its names. A title may stand above it."""
+    """Return the header's line number and column names. A title may come before the header."""
     named = ((line, list(map(sheets.heading, row))) for line, row in sheet.rows.items())
     line, header = next(((n, names) for n, names in named if "source" in names), (0, []))
     usual = "date" if "date" in header else "as_of"
@@ -69,7 +72,7 @@ def _header(path: Path, sheet: sheets.Sheet) -> tuple[int, list[str]]:
         if column not in header:
             raise InputError(f"{path} has no column `{column}`")
     if twice := [column for column in header if column and header.count(column) > 1]:
-        raise InputError(f"{path}, line {line}: two columns are called `{twice[0]}`")
+        raise InputError(f"{path}, line {line}: two columns have the heading `{twice[0]}`")
     return line, header
 
 
@@ -92,7 +95,7 @@ def address(source: str) -> str:
 
 
 def year(text: str) -> float:
-    """A date as a fractional year. One that names only a year or a month is its middle."""
+    """Convert a date to a fractional year. A bare year or month counts as its midpoint."""
     if not re.fullmatch(r"\d{4}(-\d\d){0,2}", text):
         raise ValueError(f"the date must be YYYY, YYYY-MM or YYYY-MM-DD, not {text!r}")
     day = date.fromisoformat(text + {4: "-07-01", 7: "-15", 10: ""}[len(text)])
@@ -104,6 +107,6 @@ def where(rows: list[Row], **wanted: str) -> list[Row]:
 
 
 def latest(rows: list[Row], name: str, value: str) -> tuple[str, dict[str, float]]:
-    """The last date among the rows, and that date's `value` column by its `name` column."""
+    """Return the latest date in the rows, and that date's `value` for each `name`."""
     day = max(row["as_of"] for row in rows)
     return day, {row[name]: float(row[value]) for row in where(rows, as_of=day)}

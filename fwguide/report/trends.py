@@ -21,35 +21,50 @@ _KEYS = {
 
 
 def series_key(name: str) -> str:
-    """The framework key for a name in the tables, so that a chart can colour it."""
+    """Return the framework key for a name in the tables, so that a chart can colour it."""
     return _KEYS.get(name, name)
 
 
 def source_link(row: Row) -> Link:
     return Link(
-        "second-hand" if row.get("evidence") == "secondary" else "source",
+        "second-hand source" if row.get("evidence") == "secondary" else "source",
         tables.address(row["source"]),
     )
 
 
 def source_note(rows: list[Row], name: str, file: str, blind_spot: str) -> Html:
-    """The line under a chart: whose figures, how old, what they miss, and the CSV file."""
+    """Return the note under a chart: its source, its date, its CSV file and what it misses.
+
+    `blind_spot` follows the words "What this does not measure:".
+    """
     last = max(rows, key=lambda row: row["as_of"])
-    second = sum(row.get("evidence") == "secondary" for row in rows)
-    caution = f" {second} of {len(rows)} figures are second-hand." if second else ""
-    age = tables.year(date.today().isoformat()) - tables.year(last["as_of"])
-    caution += " <strong>Stale:</strong> it is over a year old." * (age > 1)
     origin = Link(name, tables.address(last["source"])).markup()
-    download = Link("CSV", f"data/{file}.csv").markup()
+    sentences = [f"Source: {origin}.", f"The latest figure is dated {escape(last['as_of'])}."]
+    if quoted := [row for row in rows if row.get("evidence") == "secondary"]:
+        sentences.append(f"Second-hand figures: {len(quoted):,} of {len(rows):,}.")
+    if tables.year(date.today().isoformat()) - tables.year(last["as_of"]) > 1:
+        sentences.append("<strong>Old data:</strong> that date is more than a year ago.")
+    sentences.append(Link("Download the CSV file", f"data/{file}.csv").markup() + ".")
     return Html(
-        f'<div class="fw-checks fw-run"><p>Source: {origin}, '
-        f"last dated {escape(last['as_of'])}.{caution} {download}</p>"
-        f"<p><strong>Does not measure:</strong> {escape(blind_spot)}</p></div>"
+        f'<div class="fw-checks fw-run"><p>{" ".join(sentences)}</p>'
+        f"<p><strong>What this does not measure:</strong> {escape(blind_spot)}</p></div>"
     )
 
 
+def exact(value: float) -> str:
+    """Write a whole number in full, such as 1,541, and any other with four significant digits."""
+    return number(value, ",.0f" if float(value).is_integer() else ".4g")
+
+
+def _tick(value: float) -> str:
+    """Write an axis label that is short enough for a phone, such as 10M for ten million."""
+    if abs(value) >= 1e6:
+        return f"{value / 1e6:g}M"
+    return number(value, ".6g")
+
+
 def _position(day: str) -> float:
-    """A yearly figure stands on its year's tick."""
+    """Return a date's position on the x axis. A yearly figure is drawn on the tick of its year."""
     return float(day) if day.isdigit() else tables.year(day)
 
 
@@ -59,7 +74,11 @@ def trend_chart(
     unit: str,
     log: bool = False,
 ) -> Html:
-    """Dated values by (name, method). A name keeps its colour; a dotted line parts the methods."""
+    """Draw dated values as one line for each (name, method).
+
+    All lines of one name have the same colour. A dotted vertical line marks where a new method
+    of counting starts. Whole numbers are shown exactly.
+    """
     last: dict[str, tuple[str, float, str]] = {}
     with canvas(3.8) as drawing:
         axes = drawing.axes
@@ -70,7 +89,10 @@ def trend_chart(
             style = {"color": charts.colour(key), "ms": 3.5, "markevery": [-1]}
             drawn = axes.plot(days, values, f"-{marker}", **style)  # type: ignore[arg-type]
             drawing.add(label(key), charts.colour(key), *drawn, sign=f"━{sign}")
-            drawing.points += [Point(label(key), day, v, (_position(day), v)) for day, v in line]
+            drawing.points += [
+                Point(label(key), day, value, (_position(day), value), f"{exact(value)} {unit}")
+                for day, value in line
+            ]
             last[name] = max(last.get(name, ("", 0.0, "")), (*line[-1], method))
         starts: dict[str, str] = {}
         for (_, method), line in points.items():
@@ -78,16 +100,17 @@ def trend_chart(
         for day in sorted(starts.values())[1:]:
             axes.axvline(_position(day) - 0.04, color=INK, lw=0.7, ls=":")
         axes.set(xlabel="year", ylabel=unit, yscale="log" if log else "linear")
-        axes.yaxis.set_major_formatter(lambda value, _: number(value, ".4g"))
+        axes.yaxis.set_major_formatter(lambda value, _: _tick(value))
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         axes.grid(axis="y")
-        rows = [[label(series_key(name)), day, value] for name, (day, value, _) in last.items()]
-        alt = f"Latest, in {unit}: {listed([f'{n} {number(v)}' for n, (_, v, _) in last.items()])}."
-        return drawing.figure(title, unit, alt, table(["Latest", "Date", unit], rows))
+        rows = [[label(series_key(name)), day, exact(v)] for name, (day, v, _) in last.items()]
+        alt = f"Latest values ({unit}): {listed([f'{name} {value}' for name, _, value in rows])}."
+        columns = ["Name", "Date", f"Latest value ({unit})"]
+        return drawing.figure(title, unit, alt, table(columns, rows))
 
 
 def timeline_chart(rows: list[Row], title: str) -> Html:
-    """A line per framework from its first event to its end or to the last date, a dot per event."""
+    """Draw a bar for each framework, from its first event to its end, with a dot per event."""
     events = defaultdict(list)
     for row in sorted(rows, key=lambda row: row["date"]):
         for name in row["framework"].split("; "):
@@ -109,10 +132,15 @@ def timeline_chart(rows: list[Row], title: str) -> Html:
             drawing.add(shown, colour, *drawn)
             for row, year in zip(own, years, strict=True):
                 drawing.points.append(Point(shown, row["date"], year, (year, i), row["event"]))
-            spans.append([label(series_key(name)), own[0]["date"], end or "continues"])
+            spans.append([label(series_key(name)), own[0]["date"], end or "has not ended"])
         axes.set_yticks(range(len(spans)), [name for name, _, _ in spans])
         axes.set(xlabel="year")
         axes.invert_yaxis()
         axes.grid(axis="x")
-        alt = listed([f"{name} from {start}, {end}" for name, start, end in spans])
-        return drawing.figure(title, "year", alt, table(["Framework", "First event", "End"], spans))
+        alt = " ".join(f"{name}: first event {start}; end: {end}." for name, start, end in spans)
+        return drawing.figure(
+            title,
+            "year",
+            alt,
+            table(["Framework", "Date of first event", "End of development"], spans),
+        )

@@ -1,6 +1,7 @@
 """The real claims, on the real evidence and on altered copies of it."""
 
 import copy
+import re
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -156,7 +157,15 @@ def test_each_timing_claim_can_come_out_either_way(evidence, number, fast, slow)
 
 
 def test_every_timing_claim_has_a_finding(real):
-    timed = [row for row in claims.judge(real) if row["finding"].startswith("On our CPU")]
+    timed = [row for row in claims.judge(real) if row["finding"].startswith("We measured")]
     assert len(timed) == 9
     for row in timed:  # it lacks a verdict only for want of a decided ratio, and then says which
-        assert row["verdict"] != "cannot be tested here" or "too close to call" in row["finding"]
+        assert row["verdict"] != "cannot be tested here" or "inconclusive" in row["finding"]
+
+
+def test_a_claim_that_partly_holds_says_which_part(real):
+    partly = [row for row in claims.judge(real) if row["verdict"] == "partly"]
+    assert {25, 38, 39} <= {row["number"] for row in partly}
+    for row in partly:
+        assert "It is true" in row["finding"], row["number"]
+        assert re.search("It is not true|We cannot (tell|confirm)", row["finding"]), row["number"]

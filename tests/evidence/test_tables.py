@@ -28,13 +28,13 @@ def test_every_shipped_row_has_a_source_and_a_date():
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ("2024-01-02,5,", "`source`: it must be"),
-        ("2024-01-02,5,javascript:alert(1)", "`source`: it must be"),
+        ("2024-01-02,5,", "`source`: the source must be"),
+        ("2024-01-02,5,javascript:alert(1)", "`source`: the source must be"),
         (",5,https://example.org", "`as_of`: the date must be"),
         ("01/02/2024,5,https://example.org", "`as_of`: .* could be 2024-01-02 or 2024-02-01"),
         ("2024-13,5,https://example.org", "month must be"),
-        ("2024,1.5k,https://example.org", "`stars`: it must be a whole number"),
-        ("2024,1,234,https://example.org", "is under no heading"),
+        ("2024,1.5k,https://example.org", "`stars`: the value must be a whole number"),
+        ("2024,1,234,https://example.org", "is in a column with no heading"),
     ],
 )
 def test_a_bad_row_is_rejected_with_its_line(tmp_path, row, message):
@@ -182,4 +182,4 @@ def test_a_source_of_many_files_links_their_folder():
 @pytest.mark.parametrize(("day", "stale"), [("2021-10-22", True), ("2999-01-01", False)])
 def test_an_old_series_says_so(day, stale):
     note = fwguide.source_note([{"as_of": day, "source": "o/r@abc:f"}], "name", "file", "much")
-    assert ("Stale" in note.markup) == stale
+    assert ("Old data" in note.markup) == stale
