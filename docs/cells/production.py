@@ -1,26 +1,26 @@
-"""The production chapter."""
+"""The tables and figures of the Deployment chapter."""
 
 import fwguide
 from fwguide import Link, number
 from fwguide.report.html import Html
 
-ROUTES = {
+EXPORT_PATHS = {
     "pytorch_program": ("PyTorch: torch.export", "each-frameworks-own-format"),
     "pytorch_onnx": ("PyTorch: ONNX", "onnx"),
-    "pytorch_executorch": ("PyTorch: ExecuTorch", "phones"),
-    "pytorch_aotinductor": ("PyTorch: AOTInductor", "compiled-ahead-of-time"),
+    "pytorch_executorch": ("PyTorch: ExecuTorch", "mobile-executorch-and-litert"),
+    "pytorch_aotinductor": ("PyTorch: AOTInductor", "ahead-of-time-compilation-with-aotinductor"),
     "keras_savedmodel": ("Keras: SavedModel", "each-frameworks-own-format"),
     "keras_onnx": ("Keras: ONNX", "onnx"),
-    "keras_litert": ("Keras: LiteRT", "phones"),
+    "keras_litert": ("Keras: LiteRT", "mobile-executorch-and-litert"),
     "flax_program": ("Flax: jax.export", "each-frameworks-own-format"),
     "flax_savedmodel": ("Flax: SavedModel", "each-frameworks-own-format"),
-    "flax_litert": ("Flax: LiteRT", "phones"),
+    "flax_litert": ("Flax: LiteRT", "mobile-executorch-and-litert"),
 }
 QUANTISERS = {
-    "pytorch_executorch": "torchao for ExecuTorch",
-    "pytorch_onnx": "ONNX Runtime",
-    "keras_litert": "LiteRT, from Keras",
-    "flax_litert": "LiteRT, from Flax",
+    "pytorch_executorch": "PyTorch: torchao and ExecuTorch",
+    "pytorch_onnx": "PyTorch: ONNX Runtime",
+    "keras_litert": "Keras: LiteRT",
+    "flax_litert": "Flax: LiteRT",
 }
 
 
@@ -44,26 +44,35 @@ class Exports:
         seconds = {k: s for run in runs.values() for k, s in run.values.get("seconds", {}).items()}
         self._rows: list[list[Link | str]] = []
         gaps = []
-        for name, (title, section) in ROUTES.items():
+        for name, (title, section) in EXPORT_PATHS.items():
             run, link = runs[name], Link(title, f"#{section}")
             if run.status != "passed":
                 what = "failed" if run.status == "failed" else "not run"
                 self._rows.append([link, f"{what}: {run.reason}", *"----"])
                 continue
             gaps.append(fwguide.difference(run.values["logits"], run.values["expected"]))
-            works = f"yes; recorded {run.recorded.split()[0]}" if run.recorded else "yes"
+            works = "yes"
+            if run.recorded:
+                works = f"yes (saved result from {run.recorded.split()[0]})"
             costs = (f"{run.values['size'] / 1e3:,.0f}", number(seconds.get(name), ".2g"))
             latency = _latency(run.values["latency"])
             self._rows.append([link, works, number(gaps[-1], ".1e"), *costs, latency])
         if script := runs["pytorch"].values.get("torchscript"):
-            link = Link("PyTorch: TorchScript", "#what-does-not-work")
-            self._rows.insert(4, [link, "exports" if script == "works" else "no", *"----"])
+            link = Link("PyTorch: TorchScript", "#two-common-export-errors-in-pytorch")
+            self._rows.insert(4, [link, "can be exported" if script == "works" else "no", *"----"])
         self.tried, self.working = len(self._rows), len(gaps)
         self.largest = number(max(gaps, default=None), ".1e")
         self.machine = fwguide.build_info()["machine"]
 
     def table(self) -> Html:
-        columns = ["Route", "Works", "Largest difference", "File, kB", "Export, s", "One image, µs"]
+        columns = [
+            "Framework and format",
+            "Works",
+            "Largest difference in a logit",
+            "File size (kB)",
+            "Export time (s)",
+            "Latency for one image (µs)",
+        ]
         return fwguide.table(columns, self._rows)
 
 
@@ -81,7 +90,7 @@ class Quantised:
     def table(self) -> Html:
         rows = [
             [
-                QUANTISERS[name] if kind == "float32" else "",
+                QUANTISERS[name],
                 kind,
                 f"{found['size'] / 1e3:,.0f}",
                 f"{found['accuracy']:.1%}",
@@ -91,7 +100,14 @@ class Quantised:
             for name, pair in self._results.items()
             for kind, found in pair.items()
         ]
-        columns = ["Route", "Type", "File, kB", "Accuracy", "Largest difference", "One image, µs"]
+        columns = [
+            "Framework and tool",
+            "Data type",
+            "File size (kB)",
+            "Accuracy",
+            "Largest difference in a logit",
+            "Latency for one image (µs)",
+        ]
         return fwguide.table(columns, rows)
 
 
@@ -109,15 +125,20 @@ def workers() -> Html:
         if run.status == "passed"
     ]
     return fwguide.table(
-        ["Engine", "BatchNorm frozen", "BatchNorm training", "Listened on"],
+        [
+            "Framework",
+            "Difference with BatchNorm frozen",
+            "Difference with BatchNorm in training mode",
+            "Network address that the workers listened on",
+        ],
         rows,
-        "Largest difference in any weight between two workers and one, "
-        "after three steps in float64",
+        "Largest difference in any weight between training with two workers and with one worker, "
+        "after three training steps in float64",
     )
 
 
 class Beside:
-    """Which tools install beside today's frameworks."""
+    """Which tools can be installed together with the current frameworks."""
 
     def __init__(self) -> None:
         topic = fwguide.load("beside")
@@ -129,7 +150,8 @@ class Beside:
         )
         return fwguide.guard(
             neutral and not self._fits.get("tensorflow", {}).get("tfx"),
-            "TFX does not install beside today's TensorFlow, and the neutral tools fit all three",
+            "TFX conflicts with the current TensorFlow, while Kubeflow Pipelines, Metaflow and "
+            "MLflow can be installed with all three frameworks",
         )
 
     def guard_converters(self) -> Html | None:
@@ -138,7 +160,7 @@ class Beside:
         ]
         return fwguide.guard(
             not any(fit),
-            "TensorFlow.js's converter and LiteRT Torch do not install beside today's frameworks",
+            "the TensorFlow.js converter and LiteRT Torch conflict with the current frameworks",
         )
 
     def table(self) -> Html:
@@ -148,10 +170,10 @@ class Beside:
             for tool, release in newest.items()
         ]
         return fwguide.table(
-            ["Newest release", *map(fwguide.label, self._fits)],
+            ["Newest release of the tool", *map(fwguide.label, self._fits)],
             rows,
-            "Whether a resolver finds versions that satisfy both the tool "
-            "and this site's framework",
+            "Whether each tool can be installed together with the framework version that this "
+            "site uses (`kfp` is Kubeflow Pipelines)",
         )
 
 
@@ -165,8 +187,14 @@ class Pipelines:
             setup, run = (self._outcomes.get(f"{key}:{name}") for name in ("install", "run"))
             if setup and run:
                 needs = f"{setup['engine']}, Python {setup['python']}"
-                why = run["refused"].get("bad", "nothing")
+                why = run["refused"].get("bad", "no error")
                 columns.append([setup["tool"], needs, setup["packages"], run["released"], why])
-        names = ["", "Runs on", "Packages installed", "Models released", "Of the bad batch it said"]
+        names = [
+            "Pipeline tool",
+            "Framework and Python versions",
+            "Packages installed",
+            "Models released",
+            "Error for the invalid batch",
+        ]
         header, *rows = zip(names, *columns, strict=True)
         return fwguide.table(list(header), list(map(list, rows)))
