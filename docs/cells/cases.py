@@ -1,6 +1,8 @@
-"""The experiment's cases as bench.toml has them, and which benchmark a page shows."""
+"""The training benchmark's cases, their labels, and which benchmark run a page shows."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from fnmatch import fnmatchcase
 
 import fwguide
 from fwguide.bench.files import Benchmark
@@ -39,9 +41,29 @@ _NAMES = {
     "disturbed": [name for name in _CALIBRATION if name.startswith("calibrate/")],
 }
 
+# What some cases measure, by topic, where neither their titles nor bench.toml's groups say it.
+_TASKS = {TOPIC: {"Decoding JPEGs": "decode/*"}, "llm": {"Decoding": "*/eager"}}
+
 
 def labelled(cases: dict[str, str]) -> dict[str, str]:
     return {case: fwguide.label(key) for key, case in cases.items()}
+
+
+def relabelled(run: Benchmark) -> Benchmark:
+    """Give each case of a saved run a title that can be understood alone.
+
+    The titles come from the topic's bench.toml. A case that is not there keeps its saved title.
+    """
+    topic, groups = run.about.topic, run.about.groups
+    titles = {name: case.title for name, case in run.cases.items()}
+    if topic in experiment.names():
+        plan = experiment.read(topic)
+        groups = plan.groups
+        titles |= {case.name: case.title for case in plan.cases("always", "full", "calibration")}
+    for task, pattern in [*groups.items(), *_TASKS.get(topic, {}).items()]:
+        titles |= {n: f"{task}: {title}" for n, title in titles.items() if fnmatchcase(n, pattern)}
+    cases = {name: replace(case, title=titles[name]) for name, case in run.cases.items()}
+    return replace(run, cases=cases)
 
 
 def choose(runs: Iterable[Benchmark], role: str) -> Benchmark | None:

@@ -1,4 +1,4 @@
-"""The experiment's learning curves and its proof."""
+"""The four CNN scripts: their learning curves, and the check that they train one network."""
 
 from collections.abc import Iterator
 
@@ -32,16 +32,24 @@ class Experiment:
     def curves(self) -> Iterator[Html]:
         histories = self._topic.values("history", "*:train")
         for key, title, unit in [
-            ("loss", "Training loss", "cross-entropy"),
-            ("val_accuracy", "Validation accuracy", "share of images correct"),
+            ("loss", "Training loss in each epoch", "cross-entropy"),
+            (
+                "val_accuracy",
+                "Validation accuracy after each epoch",
+                "fraction classified correctly",
+            ),
         ]:
             curves = {name: [row[key] for row in rows] for name, rows in histories.items()}
             yield fwguide.line_chart(curves, title, "epoch", unit)
 
     def distances(self) -> Html:
-        labels = ("Distance from PyTorch's float64 loss", "training step", "relative difference")
-        return fwguide.line_chart(self._gaps, *labels, log="y")
+        title = "How far each training loss is from PyTorch's loss in float64"
+        return fwguide.line_chart(
+            self._gaps, title, "training step", "relative difference", log="y"
+        )
 
     def guard_rounding(self) -> Html | None:
         drifts = self.rounding is None or self.rounding > 1e-7
-        return fwguide.guard(drifts, "float32 drifts far beyond the tolerance")
+        return fwguide.guard(
+            drifts, "float32 rounding changes the loss by far more than the tolerance"
+        )

@@ -22,6 +22,7 @@ KINDS = {
     "Pooling": ("#c8553d", "////"),
     "The rest": ("#b4b9bf", ""),
 }
+LABELS = {kind: kind for kind in KINDS} | {"The rest": "Other kernels"}
 
 
 class Profile:
@@ -44,22 +45,24 @@ class Profile:
         tuned = [self.steps[case] for case in TUNED_MEMORY.values() if case in self.steps]
         live = not self.run.recorded
         largest = all(step["Convolutions"] == max(step.values()) for step in tuned)
-        yield timing_guard(largest, "convolutions are the largest part of every tuned step", live)
+        sentence = "convolutions are the largest part of the step in every optimised script"
+        yield timing_guard(largest, sentence, live)
         if tuned:
             ranked = sorted(tuned, key=lambda step: sum(step.values()))
             gap = {kind: ranked[-1][kind] - ranked[0][kind] for kind in KINDS}
             most = 2 * gap["Convolutions"] >= sum(gap.values())
-            sentence = "convolutions are most of what separates the slowest from the fastest"
+            sentence = "convolutions explain most of the gap between the slowest and fastest script"
             yield timing_guard(most, sentence, live)
 
     def chart(self) -> Html:
         rows = {
             fwguide.label(key) + suffix: self.steps[cases[key]]
             for key in MEMORY
-            for suffix, cases in (("", MEMORY), (", tuned", TUNED_MEMORY))
+            for suffix, cases in (("", MEMORY), (", optimised", TUNED_MEMORY))
             if cases[key] in self.steps
         }
-        title, unit = origin(self.run, "One training step, by kernel"), "milliseconds"
+        title = origin(self.run, "Time of one training step, by kind of kernel")
+        unit = "milliseconds"
         if not rows:
             return fwguide.table([title], [])
         with canvas(0.8 + 0.3 * len(rows)) as drawing:
@@ -70,13 +73,15 @@ class Profile:
                 for bar in drawn:
                     bar.set(hatch=hatch, hatchcolor="#ffffff66")
                 ends = [end + width for end, width in zip(ends, widths, strict=True)]
-                drawing.add(kind, colour, *drawn, sign="▨" if hatch else "■")
+                drawing.add(LABELS[kind], colour, *drawn, sign="▨" if hatch else "■")
                 for y, (name, width) in enumerate(zip(rows, widths, strict=True)):
-                    drawing.points.append(Point(kind, name, width, (ends[y] - width / 2, y)))
+                    centre = (ends[y] - width / 2, y)
+                    drawing.points.append(Point(LABELS[kind], name, width, centre))
             axes.bar_label(drawn, [f"{end:.0f}" for end in ends], padding=3, size=9)
-            axes.set(xlabel=f"{unit} (less is better)", xlim=(0, 1.12 * max(ends)))
+            axes.set(xlabel=f"{unit} (lower is better)", xlim=(0, 1.12 * max(ends)))
             axes.invert_yaxis()
             numbers = [[name, *map(verdicts.amount, step.values())] for name, step in rows.items()]
             alt = "; ".join(f"{name}: {', '.join(parts)}" for name, *parts in numbers)
-            table = fwguide.table([unit.capitalize(), *KINDS], numbers)
-            return drawing.figure(title, unit, f"{unit} in {', '.join(KINDS)}. {alt}.", table)
+            table = fwguide.table(["Script", *LABELS.values()], numbers, "Milliseconds per step")
+            alt = f"{unit} in {', '.join(LABELS.values())}. {alt}."
+            return drawing.figure(title, unit, alt, table)

@@ -1,4 +1,4 @@
-"""Out of the box against tuned."""
+"""The plain training scripts compared with those that are optimised for speed."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,18 @@ from .answers import Answers
 from .cases import MEMORY, STEPS, STREAMING, TUNED, TUNED_MEMORY, labelled, shown
 
 MODES = {"Streaming from disk": (TUNED, STREAMING), "Images in memory": (TUNED_MEMORY, MEMORY)}
+OPTIMISATIONS = {
+    "channels-last": "Channels-last memory layout",
+    "fused-adam": "Fused Adam",
+    "worker": "Data loader worker",
+    "pool-first": "Pooling before ReLU",
+    "byte-resize": "Resizing in one call",
+    "onednn": "oneDNN kernels",
+    "fused-norm": "Fused BatchNorm",
+    "grouped-steps": "Several steps per call",
+    "sliced-pool": "Max pooling with slices",
+    "cached-call": "Cached model traversal",
+}
 
 
 class Tuning(Answers):
@@ -22,22 +34,32 @@ class Tuning(Answers):
             mode: {fwguide.label(key): (after[key], before[key]) for key in after}
             for mode, (after, before) in MODES.items()
         }
-        return gain_chart(self.run, groups, "What tuning gains", ("tuned", "out of the box"))
+        title = "Training speed before and after optimising"
+        return gain_chart(self.run, groups, title, ("optimised", "plain"))
 
     def ranking(self) -> Html:
         groups = {mode: labelled(after) for mode, (after, _) in MODES.items()}
-        return grouped_chart(self.run, groups, "Training speed, tuned")
+        return grouped_chart(self.run, groups, "Training speed of the optimised scripts")
 
     def changes(self) -> Iterator[Html]:
         for key, changes in STEPS.items():
             cases = [f"{key}/streaming", *(f"{key}/+{change}" for change in changes)]
-            pairs = {f"+ `{change}`": (cases[i + 1], cases[i]) for i, change in enumerate(changes)}
-            pairs["All together"] = (cases[-1], cases[0])
-            yield ratio_table(self.run, pairs, f"{fwguide.label(key)}, streaming")
+            pairs = {
+                OPTIMISATIONS[change]: (cases[i + 1], cases[i]) for i, change in enumerate(changes)
+            }
+            pairs["All together, relative to the plain script"] = (cases[-1], cases[0])
+            title = f"{fwguide.label(key)}: speed-up from each optimisation when streaming"
+            yield ratio_table(self.run, pairs, title)
 
     def reader(self) -> Html:
         pairs = {
-            "`torchvision.io` against Pillow": ("pytorch/torchvision", "pytorch/streaming"),
-            "Keras against `torchvision.io`": ("keras/streaming", "pytorch/torchvision"),
+            "PyTorch with `torchvision.io` relative to PyTorch with Pillow": (
+                "pytorch/torchvision",
+                "pytorch/streaming",
+            ),
+            "Keras relative to PyTorch with `torchvision.io`": (
+                "keras/streaming",
+                "pytorch/torchvision",
+            ),
         }
-        return ratio_table(self.run, pairs, "Streaming, with the rest out of the box")
+        return ratio_table(self.run, pairs, "Streaming speed when only the image decoder changes")

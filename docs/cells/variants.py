@@ -19,10 +19,16 @@ COMPILERS = {  # the compiled case, and the eager one
     "jax.jit": ("flax/jit", "flax/eager"),
 }
 BACKENDS = {"keras/memory": "TensorFlow", "keras/on-torch": "PyTorch", "keras/on-jax": "JAX"}
+ON_BACKENDS = {case: f"Keras on {backend}" for case, backend in BACKENDS.items()}
 
 
 def _each(name: str) -> dict[str, str]:
     return labelled({key: f"{key}/{name}" for key in ENGINES})
+
+
+def _as_code(compiler: str) -> str:
+    function, _, option = compiler.partition(", ")
+    return f"`{function}` with {option}" if option else f"`{function}`"
 
 
 class Variants:
@@ -33,62 +39,81 @@ class Variants:
         winners = sum(bool(gain and gain.low > 1) for gain in gains)
         self.winners = ("none", "one", "two", "three", "all")[winners]
         self.on_convolutions, self.on_transformer, self.on_backends = (
-            verdicts.standing(self.run, labels)
-            for labels in (_each("memory"), _each("transformer"), BACKENDS)
+            verdicts.standing(self.run, labels, "trained")
+            for labels in (_each("memory"), _each("transformer"), ON_BACKENDS)
         )
 
     def pays(self, compiler: str) -> str:
-        """Follows the compiler's name."""
+        """Say what a compiler gains and when it breaks even. This follows the compiler's name."""
         compiled, eager = COMPILERS[compiler]
         gain = stats.compare(self.run, compiled, eager)
         if gain is None:
             return "did not run"
         if not gain.decided:
-            return "makes no difference that we can measure"
+            return "made no measurable difference"
         if gain.value < 1:
-            return f"loses {1 - gain.value:.0%} of the speed, so it never pays"
+            return f"slowed training down by {1 - gain.value:.0%}, so it never saves time here"
         steps = stats.break_even(self.run, eager, compiled) or 1
-        when = f"after about {float(f'{steps:.2g}'):,.0f} steps" if steps > 1 else "at once"
-        return f"gains {verdicts.margin(gain.value)}, and pays for its compiling {when}"
+        when = (
+            f"after about {float(f'{steps:.2g}'):,.0f} steps" if steps > 1 else "in the first step"
+        )
+        margin = verdicts.margin(gain.value)
+        return f"sped up training by {margin}. It recovered the time spent compiling {when}"
 
     def chart(self) -> Html:
-        return gain_chart(self.run, {"": COMPILERS}, "What compiling gains", ("compiled", "eager"))
+        title = "Training speed with and without compilation"
+        return gain_chart(self.run, {"": COMPILERS}, title, ("compiled", "eager"))
 
     def costs(self) -> Html:
         run, rows, ratios = self.run, [], []
         for name, pair in COMPILERS.items():
             ratios += (found := [Ratio(run, *pair, metric) for metric in ("speed", "memory")])
             first = [verdicts.interval(run.values(case, "compile")) for case in pair]
-            rows.append([f"`{name}`", *found, *(text.partition(" ")[0] for text in first)])
-        columns = ["Against eager", "Speed", "Peak memory", "First step, s", "Eager's, s"]
-        return showing(ratios, fwguide.table(columns, rows, origin(run, "Compiled against eager")))
+            rows.append([_as_code(name), *found, *(text.partition(" ")[0] for text in first)])
+        columns = [
+            "Compiler",
+            "Speed relative to eager",
+            "Peak memory relative to eager",
+            "First step, compiled (s)",
+            "First step, eager (s)",
+        ]
+        caption = origin(run, "Benefit and cost of compilation")
+        return showing(ratios, fwguide.table(columns, rows, caption))
 
     def loops(self) -> Html:
         pairs = {
-            "Lightning against PyTorch's loop": ("lightning/memory", "pytorch/memory"),
-            "Keras's `fit` against `tf.function` by hand": ("keras/memory", "keras/function"),
+            "Lightning relative to a hand-written PyTorch loop": (
+                "lightning/memory",
+                "pytorch/memory",
+            ),
+            "Keras's `fit` relative to a hand-written loop with `tf.function`": (
+                "keras/memory",
+                "keras/function",
+            ),
         }
-        return ratio_table(self.run, pairs, "The same model under two loops")
+        return ratio_table(self.run, pairs, "Speed of built-in and hand-written training loops")
 
     def backends(self) -> Iterator[Html]:
-        yield timing_chart(self.run, BACKENDS, "Keras's fit")
-        yield timing_chart(self.run, BACKENDS, "Its first step", "compile")
+        yield timing_chart(self.run, BACKENDS, "Training speed of Keras on each backend")
+        yield timing_chart(
+            self.run, BACKENDS, "Time of the first Keras step on each backend", "compile"
+        )
 
     def transformer(self) -> Iterator[Html]:
-        groups = {"Convolutions": _each("memory"), "Transformer": _each("transformer")}
-        yield grouped_chart(self.run, groups, "Training two kinds of model")
+        groups = {"CNN": _each("memory"), "Transformer": _each("transformer")}
+        yield grouped_chart(self.run, groups, "Training speed of a CNN and a transformer")
         pairs = {
-            f"{model}: {fwguide.label(a)} against {fwguide.label(b)}": (f"{a}/{c}", f"{b}/{c}")
+            f"{model}: {fwguide.label(a)} relative to {fwguide.label(b)}": (f"{a}/{c}", f"{b}/{c}")
             for a, b in (("pytorch", "keras"), ("flax", "pytorch"))
-            for model, c in (("Convolutions", "memory"), ("Transformer", "transformer"))
+            for model, c in (("CNN", "memory"), ("Transformer", "transformer"))
         }
-        yield ratio_table(self.run, pairs, "The same frameworks on both")
+        yield ratio_table(self.run, pairs, "Speed ratios for the CNN and the transformer")
 
     def batch_sizes(self) -> Html:
         sizes = {name: case.batch_size for name, case in self.run.cases.items()}
         groups = {
             fwguide.label(key): {
-                case: f"batch {sizes[case]}"
+                case: f"batch size {sizes[case]}"
                 for case in (f"{key}/batch-8", f"{key}/memory", f"{key}/batch-128")
                 if case in sizes
             }
@@ -97,4 +122,6 @@ class Variants:
         return grouped_chart(self.run, groups, "Training speed by batch size")
 
     def latency(self) -> Html:
-        return timing_chart(self.run, _each("batch-8"), "Inference at batch 1", "latency")
+        return timing_chart(
+            self.run, _each("batch-8"), "Inference latency for one image", "latency"
+        )

@@ -44,7 +44,7 @@ def chart(benchmark: Benchmark, groups: Mapping[str, list[Row]], look: Look, mor
     if not measured:
         return table([look.title], [])
     lines = [line for h, rows in measured.items() for line in [h] * bool(h) + [*rows]]
-    better = "more" if look.metric == "speed" else "less"
+    better = "higher" if look.metric == "speed" else "lower"
     measure = benchmark.metric(look.metric)
     unit = f"{measure} ({better} is better)"
     drawn, heading = [], ""
@@ -80,7 +80,8 @@ def chart(benchmark: Benchmark, groups: Mapping[str, list[Row]], look: Look, mor
             [name, verdicts.interval(values), "; ".join(map(verdicts.amount, values))]
             for name, values, _ in drawn
         ]
-        numbers = table(["Case", "Mean (95% interval)", "Each process"], rows)
+        columns = ["Configuration", "Mean (95% confidence interval)", "Individual measurements"]
+        numbers = table(columns, rows, measure[:1].upper() + measure[1:])
         alt = f"{unit}: {listed([f'{name} {mean}' for name, mean, _ in rows])}."
         folded = Html(more.markup + numbers.markup)
         return drawing.figure(look.title, measure, alt, folded, look.verdict)

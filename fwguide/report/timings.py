@@ -1,5 +1,6 @@
 """Benchmarks as charts and tables. Each says where it was measured."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from html import escape
@@ -10,15 +11,38 @@ from fwguide.report import bars, verdicts
 from fwguide.report.html import Html, inline, table
 from fwguide.report.ratios import Ratio, showing
 
+# Saved result files cannot be edited, so their notes are reworded when they are shown.
+_REWORDED_NOTES = {
+    r"so they ran in several sittings": "so they were timed in several groups",
+    r"was first timed in round (\d+)": r"was added later, and first timed in repetition \1",
+    r"The budget of (\S+) s ended the run": r"The run stopped at its time limit of \1 seconds",
+    r"This copy of (\w+) has a shorter side of (\d+) px": (
+        r"In this copy of \1, the shorter side of each image file is \2 pixels"
+    ),
+    r"The machine is a virtual one": "The machine is a virtual machine",
+}
 
-def about_run(benchmark: Benchmark) -> Html:
-    """A benchmark's date, hardware, data, versions and caveats."""
-    versions = ", ".join(f"{name} {version}" for name, version in benchmark.versions.items())
+
+def _reworded(note: str) -> str:
+    for pattern, replacement in _REWORDED_NOTES.items():
+        note = re.sub(pattern, replacement, note)
+    return note
+
+
+def _sampling(benchmark: Benchmark) -> str:
+    """Say how often each configuration was timed, and whether the timings were interleaved."""
     counts = Counter(sample.case for sample in benchmark.samples).values() or [0]
     span = " to ".join(map(str, sorted({min(counts), max(counts)})))
-    how = "in turns" if benchmark.about.confidence else "one after another"
-    processes = f"Processes for each case: {span}, timed {how}."
-    facts = " ".join([verdicts.provenance(benchmark), processes, *benchmark.notes])
+    often = "once" if span == "1" else f"{span} times"
+    how = "interleaved with the others" if benchmark.about.confidence else "one after another"
+    return f"Each configuration was timed {often}, {how}."
+
+
+def about_run(benchmark: Benchmark) -> Html:
+    """Show a benchmark's date, hardware, data, versions and caveats."""
+    versions = ", ".join(f"{name} {version}" for name, version in benchmark.versions.items())
+    notes = map(_reworded, benchmark.notes)
+    facts = " ".join([verdicts.provenance(benchmark), _sampling(benchmark), *notes])
     notices = "".join(f'<p class="fw-notice">{inline(c)}</p>' for c in verdicts.caveats(benchmark))
     if not benchmark.cases:
         return Html(f'<div class="fw-checks">{notices}</div>')
@@ -29,9 +53,12 @@ def about_run(benchmark: Benchmark) -> Html:
 
 
 def origin(benchmark: Benchmark, title: str) -> str:
-    """A title, with where its figures are from."""
-    when = f"recorded {benchmark.date}" if benchmark.recorded else "this build"
-    return f"{title} ({when}, {benchmark.settings['device'].upper()})"
+    """Add to a title the device that its figures were measured on, and when."""
+    if benchmark.recorded:
+        when = f"saved result from {benchmark.date}"
+    else:
+        when = "measured in this build of the site"
+    return f"{title} ({benchmark.settings['device'].upper()}, {when})"
 
 
 def timing_chart(
@@ -62,12 +89,16 @@ def grouped_chart(
     ratios: dict[str, Ratio] = {}
     for heading, labels in groups.items():
         order = verdicts.pairs(benchmark, labels, metric)
-        prefix = f"{heading}: " * bool(heading)
+        prefix = _prefix(heading)
         rows[heading] = [bars.Row(label, case) for case, label in labels.items()]
-        ratios |= {f"{prefix}{labels[r.a]} against {labels[r.b]}": r for r in order}
+        ratios |= {f"{prefix}{labels[r.a]} relative to {labels[r.b]}": r for r in order}
         findings.append(prefix + verdicts.verdict(benchmark, labels, metric))
     look = bars.Look(origin(benchmark, title), metric, limit, " ".join(findings))
     return bars.chart(benchmark, rows, look, _ratio_table(benchmark, ratios, "", metric))
+
+
+def _prefix(heading: str) -> str:
+    return f"{heading}: " if heading else ""
 
 
 def gain_chart(
@@ -82,7 +113,7 @@ def gain_chart(
     """
     rows = {h: [bars.Row(label, *pair) for label, pair in g.items()] for h, g in groups.items()}
     ratios = {
-        f"{heading}: " * bool(heading) + label: Ratio(benchmark, *pair)
+        _prefix(heading) + label: Ratio(benchmark, *pair)
         for heading, group in groups.items()
         for label, pair in group.items()
     }
@@ -104,15 +135,16 @@ def _ratio_table(
     if not (ratios or caption):
         return Html("")
     confidence = 100 * (benchmark.about.confidence or stats.CONFIDENCE)
-    heading = f"Ratio of {benchmark.metric(metric)} ({confidence:.3g}% interval)"
+    heading = f"Ratio of {benchmark.metric(metric)} ({confidence:.3g}% confidence interval)"
     rows = [(name, ratio.cell()) for name, ratio in ratios.items()]
     return showing(ratios.values(), table(["Comparison", heading], rows, caption))
 
 
 def timing_table(benchmark: Benchmark) -> Html:
-    """Every case of a benchmark."""
-    return table(
-        ["Case", "Runs", *verdicts.columns(benchmark).values()],
-        verdicts.rows(benchmark),
-        verdicts.title(benchmark),
-    )
+    """Show every case of a benchmark, with its title and the name that result files give it."""
+    rows = [
+        [f"{benchmark.cases[case].title}\n`{case}`", *figures]
+        for case, *figures in verdicts.rows(benchmark)
+    ]
+    columns = ["Configuration", "Measurements", *verdicts.columns(benchmark).values()]
+    return table(columns, rows, verdicts.title(benchmark))

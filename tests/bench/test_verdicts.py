@@ -1,6 +1,7 @@
 """What is concluded from turns: ratios, the stopping rule, its calibration, and the words."""
 
 import random
+import re
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -236,7 +237,12 @@ def test_turns_come_back_whole_from_a_file(tmp_path):
     run.samples[0] = replace(run.samples[0], profile={"Pooling": 0.5})
     files.write(run, tmp_path / "r.json")
     assert files.read(tmp_path / "r.json") == run
-    assert "Processes for each case: 6, timed in turns." in fwguide.about_run(run).markup
+    assert "Each configuration was timed 6 times, interleaved" in fwguide.about_run(run).markup
+
+
+def test_the_notes_of_saved_results_are_shown_in_plain_words():
+    for run in files.recorded():
+        assert not re.search(r"\b(sitting|round|turn|case)s?\b", fwguide.about_run(run).markup)
 
 
 def seated(moods, sittings):
