@@ -1,4 +1,4 @@
-"""The chapter on API styles, apart from its look-up table."""
+"""Charts and tables for the chapter "Comparing the APIs", apart from its look-up table."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,12 +8,14 @@ from fwguide.base.pins import ACCELERATOR_LIBRARIES
 from fwguide.report.html import Html
 
 GROUPS = {
-    "The experiment": "cnn",
-    "Arrays, gradients, data and debugging": (
+    "Training an image classifier": "cnn",
+    "Tensors, gradients, data loading and debugging": (
         "tensors random gradients custom_gradient vectorising loaders augmentation printing nans"
     ),
-    "Layers, fine-tuning and attention": "layers finetune transformer",
-    "Training features": "recipe precision checkpoint early_stopping",
+    "Custom layers, fine-tuning and a transformer block": "layers finetune transformer",
+    "Schedules, mixed precision, checkpoints and early stopping": (
+        "recipe precision checkpoint early_stopping"
+    ),
 }
 STACKS = {
     "PyTorch": "torch",
@@ -35,11 +37,12 @@ def lines_of_code() -> Iterator[Html]:
 
 def installed_sizes() -> Html:
     rows = []
-    for title, names in (STACKS | {"All together": " ".join(STACKS.values())}).items():
+    for title, names in (STACKS | {"All six frameworks": " ".join(STACKS.values())}).items():
         if sizes := fwguide.installed_size(*names.split()):
             gpu = sum(n for name, n in sizes.items() if name.startswith(ACCELERATOR_LIBRARIES))
             rows.append(
                 [title, len(sizes), f"{sum(sizes.values()) / 1e6:,.0f}", f"{gpu / 1e6:,.0f}"]
             )
-    columns = ["", "Packages", "MB", "Of which CUDA packages"]
-    return fwguide.table(columns, rows, "With all dependencies, in this build's environment")
+    columns = ["Framework", "Number of packages", "Total size (MB)", "Size of CUDA packages (MB)"]
+    caption = "Installed size with all dependencies, in the environment that built this site"
+    return fwguide.table(columns, rows, caption)

@@ -1,4 +1,4 @@
-"""The chapter "Under the hood"."""
+"""Charts and tables for the chapter "How the frameworks work"."""
 
 from collections.abc import Iterator
 from statistics import median, quantiles
@@ -8,41 +8,42 @@ import numpy as np
 import fwguide
 from fwguide.report.html import Html
 
-OPTIMISERS = {"tensorflow": "Grappler", "jax": "XLA", "pytensor": "PyTensor"}
+OPTIMISERS = {"tensorflow": "Grappler (TensorFlow)", "jax": "XLA (JAX)", "pytensor": "PyTensor"}
 FORMULAS = [
-    "`log(1 + x)` at 1e-10",
-    "`log(softmax(x))[0]` at [0, 200]",
-    "`log(1 + exp(x))` at 100",
-    "`x / x` at 0",
+    "`log(1 + x)` at x = 1e-10",
+    "`log(softmax(x))[0]` at x = [0, 200]",
+    "`log(1 + exp(x))` at x = 100",
+    "`x / x` at x = 0",
 ]
 
 
 def drawn_weights() -> Html:
     edges = np.linspace(-0.12, 0.12, 49)
     densities = fwguide.load("initialisers").values("histogram")
-    title = "Weights drawn for a dense layer from 400 to 100"
+    title = "Initial weights of a dense layer with 400 inputs and 100 outputs"
     centres = list((edges[:-1] + edges[1:]) / 2)
-    return fwguide.line_chart(densities, title, "weight", "density", x=centres)
+    return fwguide.line_chart(densities, title, "weight value", "probability density", x=centres)
 
 
 def fading_signal() -> Iterator[Html | None]:
     signal = fwguide.load("initialisers").values("signal")
-    title = "How much the activations vary between examples"
+    title = "How much the activations vary between examples, after each layer"
     yield fwguide.line_chart(signal, title, "layer", "standard deviation", log="y")
     fades = all(layers[-1] < layers[0] / 10 for layers in signal.values())
     fastest = "pytorch" not in signal or min(signal, key=lambda n: signal[n][-1]) == "pytorch"
-    sentence = "the signal fades under every default, and fastest under PyTorch's"
+    sentence = "the activations shrink with every default initialiser, and fastest with PyTorch's"
     yield fwguide.guard(fades and fastest, sentence)
 
 
 def learning_by_initialiser() -> Iterator[Html | None]:
     runs = fwguide.load("initialisers").values("curves", "pytorch").get("pytorch", {})
     curves = {name: np.median(seeds, axis=0).tolist() for name, seeds in runs.items()}
-    title = "Loss under each one's rule, median of three seeds"
-    yield fwguide.line_chart(curves, title, "step", "cross-entropy")
+    title = "Training loss with each initialiser (median of three seeds)"
+    yield fwguide.line_chart(curves, title, "training step", "cross-entropy loss")
     ranked = sorted(curves, key=lambda name: curves[name][-1])
     holds = not ranked or (ranked[0], ranked[-1]) == ("He normal", "pytorch")
-    yield fwguide.guard(holds, "PyTorch's default learns least and He normal most")
+    sentence = "the network learns least with PyTorch's default, and most with He normal"
+    yield fwguide.guard(holds, sentence)
 
 
 def transposing() -> Iterator[Html]:
@@ -54,22 +55,27 @@ def transposing() -> Iterator[Html]:
     samples = {run.name: run.values["samples"] for run in runs if "samples" in run.values}
     sizes = [int(n) for n in next(iter(samples.values()), [])]
     medians = {name: [median(t) * 1e6 for t in found.values()] for name, found in samples.items()}
-    labels = ("Time for one eager transpose", "side of the matrix", "microseconds, median")
+    labels = (
+        "Time to transpose a square matrix, without compilation",
+        "rows in the matrix",
+        "median time (microseconds)",
+    )
     yield fwguide.line_chart(medians, *labels, sizes, log="xy")
     rows = [[n, *(spread(found[str(n)]) for found in samples.values())] for n in sizes]
-    caption = "The middle half of the calls, in microseconds"
-    yield fwguide.table(["Side", *map(fwguide.label, samples)], rows, caption)
+    caption = "Time for one transpose in microseconds, from the 25th to the 75th percentile"
+    yield fwguide.table(["Rows in the matrix", *map(fwguide.label, samples)], rows, caption)
 
 
 def optimising_time() -> Html:
     seconds = fwguide.load("rewrites").values("seconds")
     rows = [[OPTIMISERS[name], fwguide.number(value, ".2g")] for name, value in seconds.items()]
-    caption = "Tracing, compiling and the first call, from a cold cache"
-    return fwguide.table(["Optimiser", "Seconds"], rows, caption)
+    caption = "Time to trace, compile and run the function once, with an empty compilation cache"
+    return fwguide.table(["Graph optimiser", "Time (seconds)"], rows, caption)
 
 
 def rewritten_formulas() -> Html:
     topic = fwguide.load("rewrites")
     optimised, plain = topic.values("optimised"), list(topic.values("plain").values())[:1]
     rows = zip(FORMULAS, *plain, *optimised.values(), strict=True) if plain else []
-    return fwguide.table(["Formula", "As written", *(OPTIMISERS[n] for n in optimised)], rows)
+    columns = ["Formula", "Without optimisation", *(OPTIMISERS[name] for name in optimised)]
+    return fwguide.table(columns, rows, "Results in float32, without and with graph optimisation")

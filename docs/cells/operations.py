@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 import fwguide
-from fwguide.report.html import Html
+from fwguide.report.html import Html, inline
 from fwguide.report.text import listed
 from fwguide.running.results import Run
 
@@ -76,7 +76,7 @@ class Table:
         names = sorted(calls, key=rank, reverse=True)
         self.rows = [[name, *(self._cell(key, name) for key in columns)] for name in names]
         self.count = len(self.rows)
-        self.traps = sum("⚠" in "".join(row) for row in self.rows)
+        self.warnings = sum("⚠" in "".join(row) for row in self.rows)
 
     def _cell(self, key: str, name: str) -> str:
         run, found = self.runs[key], self.found[key]
@@ -88,10 +88,10 @@ class Table:
         code = ast.unparse(found["namesakes"][name].elts[0].args[0].body)
         value, why = run.values["namesakes"][name]
         differs = fwguide.differs(value, run.values["results"][name][-1], 1e-5)
-        if notice := fwguide.guard(differs, f"`{code}` differs from NumPy"):
+        if notice := fwguide.guard(differs, f"`{code}` behaves differently from NumPy"):
             self.notices.append(notice)
             return text
-        outcome = f"raises {value}" if isinstance(value, str) else "differs"
+        outcome = f"raises {value}" if isinstance(value, str) else "differs from NumPy"
         return f"{text}\n⚠ `{code}` {outcome}: {why}."
 
     def table(self) -> Html:
@@ -111,4 +111,4 @@ class Operations:
         covered = self.arrays.covered | self.modules.covered
         self.absent = [name for name in self.commonest if name not in covered]
         self.covered = f"{len(self.commonest) - len(self.absent)} of the {COMMONEST}"
-        self.others = listed(self.absent) or "none"
+        self.others = Html(inline(listed([f"`{name}`" for name in self.absent]) or "none"))
