@@ -5,7 +5,7 @@ import os
 import platform
 import shutil
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -22,6 +22,7 @@ PLATFORMS = {
     "not-macos": "Linux or Windows",
     "x86-64": "an x86-64 processor",
 }
+_SYSTEMS = {"posix": {"Linux", "macOS"}, "not-macos": {"Linux", "Windows"}}
 
 
 def cores() -> int:
@@ -87,7 +88,26 @@ def describe() -> dict[str, Any]:
     } | ({"gpu_fault": fault} if fault else {})
 
 
-def unmet(requires: Iterable[str]) -> str:
+def needs(requires: Sequence[str]) -> list[str]:
+    """A manifest's `requires` in words, with its limits on the operating system combined."""
+    systems = [_SYSTEMS[name] for name in requires if name in _SYSTEMS]
+    words = [" or ".join(sorted(set.intersection(*systems), key=str.lower))] if systems else []
+    return words + [_need(name) for name in requires if name not in _SYSTEMS]
+
+
+def _need(name: str) -> str:
+    if name in PLATFORMS:
+        return PLATFORMS[name]
+    if name == "gpu":
+        return "an NVIDIA GPU"
+    if name == "namespaces":
+        return "a private network from Linux's `unshare`"
+    if name.startswith("image:"):
+        return f"Docker running with the image `{name.removeprefix('image:')}` pulled"
+    return f"the program `{name}`"
+
+
+def unmet(requires: Sequence[str]) -> str:
     """Why this machine cannot meet a manifest's `requires`, or "" if it can."""
     for name in requires:
         if name in PLATFORMS:
@@ -98,20 +118,20 @@ def unmet(requires: Iterable[str]) -> str:
                 "x86-64": processor in ("x86_64", "AMD64"),
             }
             if not fits[name]:
-                return f"needs {PLATFORMS[name]}, and this is {system} on {processor}"
+                wanted = needs(requires)[0] if name in _SYSTEMS else PLATFORMS[name]
+                return f"needs {wanted}, but this is {system} on {processor}"
             continue
         if name == "gpu":
-            thing, found, fault = "an NVIDIA GPU", describe()["gpus"], describe().get("gpu_fault")
+            found, fault = describe()["gpus"], describe().get("gpu_fault")
         elif name == "namespaces":
-            thing = "a private network from Linux's `unshare`"
             found, fault = _ask(*UNSHARE, "echo", "yes")
         elif (image := name.removeprefix("image:")) != name:
-            thing = f"a running Docker that has pulled the image {image}"
             found, fault = _ask("docker", "images", "--quiet", image)
         else:
-            thing, found, fault = f"the program {name}", shutil.which(name), ""
+            found, fault = shutil.which(name), ""
         if not found:
-            return f"needs {thing}, and {fault or 'this machine has none'}"
+            cause = f"but {fault}" if fault else "which this machine does not have"
+            return f"needs {_need(name)}, {cause}"
     return ""
 
 

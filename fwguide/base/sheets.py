@@ -45,7 +45,9 @@ def read(path: Path, separators: str = ",;\t|") -> Sheet:
             if any(cells := [cell.strip() for cell in row]):
                 rows[reader.line_num] = cells
     except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}; is a quote open?") from error
+        raise InputError(
+            f"{path}, line {reader.line_num}: {error}; is a closing quote missing?"
+        ) from error
     return Sheet(text, separator, rows)
 
 

@@ -83,7 +83,9 @@ def install(frameworks: list[str]) -> None:
     if unknown := set(frameworks) - FRAMEWORKS.keys():
         raise InputError(f"no framework is called {min(unknown)!r}; see `fwguide list`")
     if sys.platform != "linux":
-        raise InputError("the CUDA builds of TensorFlow and JAX are for Linux; on Windows use WSL2")
+        raise InputError(
+            "the CUDA builds of TensorFlow and JAX are for Linux only; on Windows, use WSL2"
+        )
     for found in dict.fromkeys(filter(None, map(of, frameworks))):
         if machine.versions([found.package]) and not found.ready():
             found.install()
@@ -91,6 +93,8 @@ def install(frameworks: list[str]) -> None:
 
 def _uv(*args: str) -> None:
     if not machine.versions(["uv"]):
-        raise InputError(f"this needs uv beside fwguide: `{installing.command(['uv'])}`")
+        raise InputError(
+            f"this command needs uv in the same environment. Run `{installing.command(['uv'])}`"
+        )
     if status := subprocess.run([sys.executable, "-m", "uv", *args], check=False).returncode:
-        raise ExampleError(f"uv ended with status {status}; its message is above")
+        raise ExampleError(f"uv exited with status {status}; see its message above")

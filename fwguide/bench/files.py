@@ -23,9 +23,9 @@ STALLED = 1.5
 METRICS = {
     "speed": "{unit}s per second",
     "epoch": "seconds per epoch",
-    "import": "seconds to import",
-    "first_step": "seconds to the first step",
-    "compile": "seconds in the first step",
+    "import": "seconds to start and import the libraries",
+    "first_step": "seconds from launch to the first step",
+    "compile": "seconds that the first step takes",
     "memory": "peak memory in MB",
     "latency": "milliseconds per {unit}",
 }
@@ -42,7 +42,9 @@ class Case:
 
     def __post_init__(self) -> None:
         if self.framework not in FRAMEWORKS or min(self.images, self.batch_size) < 1:
-            raise ValueError(f"the case {self.title!r} is impossible")
+            raise ValueError(
+                f"the case {self.title!r} has an unknown framework, or a size that is less than 1"
+            )
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,9 @@ class Sample:
         others += [load for _, _, load in self.turns]
         sane = all(1e-9 < t < 1e9 for t in times) and all(0 <= x < 1e9 for x in others)
         if len(self.epoch_seconds) < 2 or not sane:
-            raise ValueError(f"a sample of {self.case} has impossible figures")
+            raise ValueError(
+                f"a sample of {self.case} has too few epochs, or figures that are out of range"
+            )
 
     @property
     def calmest(self) -> float:
@@ -247,7 +251,7 @@ def check_destination(path: Path) -> None:
     An earlier result may be replaced, and so may an empty file such as `mktemp` leaves.
     """
     if path.is_dir() or not (path.parent.is_dir() and os.access(path.parent, os.W_OK | os.X_OK)):
-        raise InputError(f"cannot write {path}: give a file in a folder that exists")
+        raise InputError(f"cannot write {path}: give the name of a file in a writable folder")
     if os.path.lexists(path) and not _is_result_or_empty(path):
         raise InputError(
             f"{path} exists and is not a benchmark result, so it was left as it is. "

@@ -90,7 +90,7 @@ def for_build(data: str, full: bool, only: set[str] | None = None) -> list[Bench
         if only is not None and name not in only:
             reason = LEFT_OUT
         elif not (full or options.experiment.every_build):
-            reason = "runs only with --full"
+            reason = "runs only with `--full`"
         found.append(measure(options, True, reason))
     return found
 
@@ -126,14 +126,14 @@ def _use_gpu(options: Options, cases: list[CaseSpec], notes: list[str]) -> bool:
     engines = dict.fromkeys(case.engine or case.framework for case in cases if case.uses_script)
     replies = {name: probe(name) for name in engines}
     crashes = [
-        f"{name}, asked for a GPU, {reply.reason}"
+        f"the GPU check for {name} {reply.reason}"
         for name, reply in replies.items()
         if isinstance(reply, Failure)
     ]
     blind = [name for name, reply in replies.items() if reply == Device(gpu=False)]
-    why = "; ".join(crashes + [f"no GPU is seen by {', '.join(blind)}"] * bool(blind))
+    why = "; ".join(crashes + ([f"no GPU is visible to {', '.join(blind)}"] if blind else []))
     if found["gpus"] and any(map(environments.of, blind)):
-        terminal.note("`fwguide gpu` installs the builds for NVIDIA GPUs")
+        terminal.note("Run `fwguide gpu` to install NVIDIA GPU builds of the frameworks.")
     if why and options.device == "gpu":
         raise (ExampleError if crashes else InputError)(f"--device gpu: {why}")
     if why:
@@ -156,7 +156,7 @@ def _sample(
     if journal.finished and not (journal.ran_out and more_time and journal.rounds):
         journal = Journal(empty.date)
     elif journal.rounds:
-        terminal.note(f"Going on after round {journal.rounds} of an earlier run")
+        terminal.note(f"Resuming after round {journal.rounds} of an earlier run")
         journal.note("The run was interrupted and resumed.")
     Rounds(options, work, empty, journal).run(save)
     journal = restore(Journal, asdict(journal))  # to the letter as it is read back

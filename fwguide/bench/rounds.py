@@ -23,7 +23,7 @@ STARTS = ("import", "first_step", "compile")  # the metrics that need a cold sta
 COSTS = ("compile",)  # reported in seconds, not as a ratio, so the fewest rounds will do
 FEWEST_LAPS = 3
 SHOWN = 8  # open comparisons, after a round
-RAN_OUT = "ended the run."
+RAN_OUT = "The run stopped at its time limit"
 Pair = tuple[str, str, str]
 
 
@@ -70,7 +70,7 @@ class Rounds:
     def run(self, save: Callable[[dict[str, object]], None]) -> None:
         journal = self.journal
         journal.finished, journal.ran_out, journal.budget = False, False, self.options.budget
-        journal.notes = [note for note in journal.notes if not note.endswith(RAN_OUT)]
+        journal.notes = [note for note in journal.notes if not note.startswith(RAN_OUT)]
         with ExitStack() as stack:
             compiled = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fwguide-")))
             env = stack.enter_context(guardian.guard())
@@ -83,7 +83,7 @@ class Rounds:
                     self._tell()
             except OutOfTime:
                 journal.ran_out = True
-                journal.note(f"The budget of {self.budget:g} s {RAN_OUT}")
+                journal.note(f"{RAN_OUT} of {self.budget:g} seconds.")
         journal.finished = True
         save(asdict(journal))
 
@@ -152,7 +152,8 @@ class Rounds:
             self.memory[name] = max(size, self.memory.get(name, 0))
         if this.crowded:
             journal.note(
-                "The processes did not all fit in memory, so they ran in several sittings."
+                "The processes did not all fit in memory at once, so they were timed in several "
+                "groups."
             )
         for w in due:
             name, outcome = w.case.name, this.outcomes[w.case.name]
@@ -171,8 +172,11 @@ class Rounds:
         ratios = {pair: ratio for pair, ratio in self._open().items() if ratio}
         budget = f" of {self.budget:g}" * math.isfinite(self.budget)
         spent = f"{journal.seconds:.0f}{budget} s"
-        terminal.note(f"After round {journal.rounds} and {spent}, open comparisons: {len(ratios)}")
+        terminal.note(
+            f"Round {journal.rounds} is done ({spent} used). "
+            f"Comparisons that need more rounds: {len(ratios)}"
+        )
         for a, b, metric in sorted(ratios, key=lambda p: ratios[p].low / ratios[p].high)[:SHOWN]:
             ratio = ratios[a, b, metric]
             bounds = f" ({ratio.low:.2f} to {ratio.high:.2f})" * (ratio.high < 10 * ratio.low)
-            terminal.note(f"  {a} over {b}, {metric}: {ratio.value:.2f}{bounds}")
+            terminal.note(f"  {metric} ratio of {a} to {b}: {ratio.value:.2f}{bounds}")

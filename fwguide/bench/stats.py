@@ -183,7 +183,7 @@ def noise(benchmark: Benchmark) -> str:
     spread = median([stdev(map(math.log, v)) for v in speeds if len(v) > 1] or [0])
     load = fmean([sample.other_load for sample in benchmark.samples] or [0])
     reasons = [f"speed typically varied by {spread:.0%} between processes"] * (spread > NOISY)
-    reasons += [f"other programs used {load:.0%} of the cores"] * (load > NOISY)
+    reasons += [f"other programs used {load:.0%} of the CPU"] * (load > NOISY)
     return " and ".join(reasons)
 
 

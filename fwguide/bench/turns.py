@@ -227,7 +227,7 @@ class Round:
                 work.case.name, self.number, peak_mb=peak, other_load=load, turns=turns, **figures
             )
         except ValueError as error:
-            return Failure(f"{error}: it needs two or more epochs that take some time")
+            return Failure(f"{error}; timing needs two or more epochs of measurable length")
 
     def _bare(self, work: Work) -> Outcome:
         """Run a script under plain `python`, undisturbed, and read the seconds that it prints."""

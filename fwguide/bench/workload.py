@@ -35,11 +35,16 @@ class Options:
                 raise InputError(f"--{name.replace('_', '-')} must be at least {least}")
         known = self.experiment.frameworks
         if unknown := set(self.frameworks) - set(known):
-            raise InputError(f"no benchmark for {min(unknown)!r}; choose from {', '.join(known)}")
+            raise InputError(
+                f"there is no benchmark for {min(unknown)!r}; choose from {', '.join(known)}"
+            )
         if self.calibrate and (self.full or {PLAIN, TWIN} - {case.name for case in self.cases}):
-            raise InputError(f"--calibrate needs the frameworks of {PLAIN}, and no --full")
+            raise InputError(
+                f"--calibrate cannot be used with --full, and --frameworks must include the "
+                f"framework that the case {PLAIN} uses"
+            )
         if self.disturb and not self.calibrate:
-            raise InputError("--disturb is for --calibrate")
+            raise InputError("--disturb can only be used with --calibrate")
 
     @property
     def plan(self) -> Plan:

@@ -7,6 +7,7 @@ import json
 import os
 import signal
 import sys
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -24,13 +25,23 @@ from fwguide.site import build, notebook
 from fwguide.site.hosting import Hosting
 from fwguide.topics import catalog, installing
 
-_DATA = "`sample` (the default), `imagenette`, a folder of images, or a path from `fwguide data`"
+_DESCRIPTION = (
+    "Compare PyTorch, Lightning, TensorFlow, Keras, JAX and Flax by running the same examples in "
+    "each. A topic is one task, with a script for each framework and checks on their results."
+)
+_DATA = (
+    "the images to train on: `sample` (a small built-in data set, the default), `imagenette`, "
+    "a folder of images, or a path that `fwguide data` printed"
+)
+_FULL = "also run the examples that are slow, or that need the network or extra programs"
+_STRICT = (
+    "also fail if a result has changed since its page was written, an example gives a "
+    "deprecation warning, or a package is missing"
+)
 
 
 def _parser(argv: list[str]) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="fwguide", description="The comparison of deep-learning frameworks that runs."
-    )
+    parser = argparse.ArgumentParser(prog="fwguide", description=_DESCRIPTION)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, action: Any, summary: str) -> argparse.ArgumentParser:
@@ -38,43 +49,67 @@ def _parser(argv: list[str]) -> argparse.ArgumentParser:
         sub.set_defaults(action=action)
         return sub
 
-    listing = command("list", _list, "List the topics, their chapters and their frameworks.")
-    show = command("show", _show, "Print a script.")
-    show.add_argument("topic")
-    show.add_argument("framework")
-    run = command("run", _run, "Run topics and compare their frameworks.")
-    run.add_argument("topics", nargs="*", metavar="TOPIC", help="default: all of them")
+    listing = command("list", _list, "List the topics, with the chapter and scripts of each.")
+    show = command("show", _show, "Print a topic's script for one framework.")
+    show.add_argument("topic", help="the name of a topic, as `fwguide list` shows it")
+    show.add_argument("framework", help="the name of one of its scripts, such as `pytorch`")
+    run = command("run", _run, "Run the scripts of some topics, and check their results.")
+    run.add_argument("topics", nargs="*", metavar="TOPIC", help="the topics to run (default: all)")
     run.add_argument(
-        "--record", action="store_true", help="--full, and keep the slow runs for other builds"
+        "--record",
+        action="store_true",
+        help="run as with --full, and save the results of the examples that need --full, so that "
+        "other builds of the site can show them",
     )
-    preparing = command("data", data.run, "Prepare a data set, and say how it was read.")
+    preparing = command("data", data.run, "Prepare an image data set, and report how it was read.")
     data.add_options(preparing)
-    site = command("site", _site, "Run what is not cached, then build the site.")
-    add = site.add_argument
-    add("--out", type=Path, metavar="DIR", help="where to write the site")
-    add("--only", nargs="+", action="extend", metavar="NAME", help="topics or chapters to run")
-    add("--url", default="", help="the address at which the site will be hosted")
-    add("--repository", default="", metavar="OWNER/NAME", help="its repository on GitHub")
-    add("--notice", default="", metavar="TEXT", help="show this on every page")
+    site = command("site", _site, "Run the examples that are not cached, then build the site.")
+    _add_site_options(site, argv)
 
-    timing = command("bench", bench.run, "Time an experiment on this machine.")
-    port = command("diff", diff.run, "Find where a port first differs from its original, and why.")
+    timing = command("bench", bench.run, "Measure the speed of the frameworks on this machine.")
+    port = command(
+        "diff", diff.run, "Find where a ported model first differs from the original, and why."
+    )
     diff.add_options(port)
-    check = command("doctor", _doctor, "Say what will not run on this machine, and what mends it.")
-    gpu = command("gpu", _gpu, "Install the frameworks' builds for NVIDIA GPUs, for `bench`.")
-    gpu.add_argument("frameworks", nargs="*", metavar="FRAMEWORK", help="default: all of them")
-    command("refresh", _refresh, "Append today's stars and downloads to the popularity tables.")
+    check = command("doctor", _doctor, "Report what cannot run on this machine, and how to fix it.")
+    gpu = command("gpu", _gpu, "Install NVIDIA GPU builds of the frameworks, for `fwguide bench`.")
+    gpu.add_argument(
+        "frameworks", nargs="*", metavar="FRAMEWORK", help="which to install (default: all)"
+    )
+    command(
+        "refresh", _refresh, "Add today's GitHub stars and download counts to the popularity data."
+    )
 
-    for sub in (run, site, timing):
+    full_benchmark = "also time the slow configurations, and measure for longer"
+    for sub, full in ((run, _FULL), (site, f"{_FULL}; {full_benchmark}"), (timing, full_benchmark)):
         sub.add_argument("--data", default="sample", metavar="NAME_OR_FOLDER", help=_DATA)
-        sub.add_argument("--full", action="store_true", help="include what is slow")
-    strict = "also fail on a changed observation, a deprecation or a missing package"
+        sub.add_argument("--full", action="store_true", help=full)
     for sub in (run, site):
-        sub.add_argument("--strict", action="store_true", help=strict)
+        sub.add_argument("--strict", action="store_true", help=_STRICT)
     for sub in (listing, run, preparing, timing, port, check):
-        sub.add_argument("--json", action="store_true", help="print JSON and nothing else")
+        sub.add_argument("--json", action="store_true", help="print the result as JSON")
     bench.add_options(timing, argv)
     return parser
+
+
+def _add_site_options(parser: argparse.ArgumentParser, argv: list[str]) -> None:
+    only = "run only these topics or chapters, and show the other examples as not run"
+    # Reading every topic takes time, so the chapters are looked up only when help is printed.
+    if argv[:1] == ["site"] and any(word.startswith(("-h", "--h")) for word in argv):
+        with suppress(InputError):  # a mistake in a topic must not hide the help
+            if chapters := catalog.chapters(catalog.topics()):
+                only += f". The chapters are {text.listed(chapters)}".replace("%", "%%")
+    add = parser.add_argument
+    add("--out", type=Path, metavar="DIR", help="the folder to write the site to")
+    add("--only", nargs="+", action="extend", metavar="NAME", help=only)
+    add("--url", default="", help="the address where the site will be hosted")
+    add(
+        "--repository",
+        default="",
+        metavar="OWNER/NAME",
+        help="the site's repository on GitHub, for links such as Open in Colab",
+    )
+    add("--notice", default="", metavar="TEXT", help="a notice to show at the top of every page")
 
 
 def _print(args: argparse.Namespace, record: Any, lines: list[str]) -> None:
@@ -123,17 +158,17 @@ def _run(args: argparse.Namespace) -> None:
     if args.record:
         for topic, result in zip(topics, results, strict=True):
             for name in recordings.save(topic, result):
-                terminal.note(f"recorded {topic.name}/{name}")
+                terminal.note(f"saved the result of {topic.name}/{name}")
 
 
 def _need_clone(what: str, variable: str) -> None:
     if not paths.IN_CHECKOUT and variable not in os.environ:
-        raise InputError(f"{what} changes the files of a clone; run it in one")
+        raise InputError(f"`{what}` edits files in fwguide's repository, so run it in a clone")
 
 
 def _refresh(args: argparse.Namespace) -> None:
     _need_clone("refresh", "FWGUIDE_DOCS")
-    print(f"{refresh.refresh()} rows added")
+    print(f"Added {text.counted(refresh.refresh(), 'row')} to the popularity data.")
 
 
 def _site(args: argparse.Namespace) -> None:
@@ -184,8 +219,8 @@ def main(argv: list[str] | None = None) -> int:
         terminal.note(f"fwguide: error: {error}")
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             terminal.note(
-                f"The disk is full. Make room, or set FWGUIDE_CACHE to a folder on another: "
-                f"it is now {paths.cache()}. Finished results are kept."
+                "The disk is full. Free some space, or set FWGUIDE_CACHE to a folder on another "
+                f"disk. The cache is in {paths.cache()}. Finished results are kept."
             )
         return 1 if isinstance(error, ExampleError) else 2
     except KeyboardInterrupt:

@@ -15,18 +15,24 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         default="sample",
         metavar="NAME_OR_FOLDER",
-        help="`sample` (the default), `imagenette`, or a folder of images",
+        help="`sample` (a small built-in data set, the default), `imagenette`, or a folder of "
+        "images",
     )
     add(
         "--labels",
         action="append",
         default=[],
         metavar="FILE",
-        help=f"a table that gives the classes (may be repeated), `{FOLDERS}` or `{FILE_NAMES}`",
+        help="where the classes come from: a table such as a CSV file (may be repeated), "
+        f"`{FOLDERS}` for the folder names, or `{FILE_NAMES}` for the file names",
     )
     add("--image-column", metavar="NAME", help="the column that names each image")
     add("--label-column", metavar="NAME", help="the column that gives each image's class")
-    add("--split-column", metavar="NAME", help=f"the column of splits, or `{NO_COLUMN}`")
+    add(
+        "--split-column",
+        metavar="NAME",
+        help=f"the column that marks each image for training or validation, or `{NO_COLUMN}`",
+    )
     add(
         "--exclude",
         action="append",
@@ -47,7 +53,9 @@ def run(args: argparse.Namespace) -> None:
     data = datasets.prepare(args.source, choices)
     terminal.report_skipped(data.reasons, data.notes)
     if choices != Choices():
-        terminal.note("To train on it, give the prepared path to --data or fwguide.load(data=...)")
+        terminal.note(
+            "To train on this data set, pass its prepared path to --data or fwguide.load(data=...)"
+        )
     counts = f"{data.train:,} training and {data.val:,} validation images"
     lines = [
         f"{counts}, {len(data.reasons):,} skipped",

@@ -13,11 +13,31 @@ from fwguide.diagnose.activations import Precision
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("original", type=Path, help="a file from `fwguide.record(model, ...).save(...)`")
-    add("port", type=Path, help="the same for the port, on the same input")
-    add("--mask", type=Path, metavar="FILE", help="an .npy of (batch, length), 0 at the padding")
-    add("--precision", choices=get_args(Precision), help="default: the coarser recording's")
-    add("--plot", type=Path, metavar="FILE", help="draw the error by depth: PNG, SVG or PDF")
+    add(
+        "original",
+        type=Path,
+        help="a recording of the original model, saved with `fwguide.record(model, ...).save(...)`",
+    )
+    add("port", type=Path, help="a recording of the ported model, made with the same input")
+    add(
+        "--mask",
+        type=Path,
+        metavar="FILE",
+        help="a .npy file of shape (batch, length) that is 0 at the padding positions, which are "
+        "then not compared",
+    )
+    add(
+        "--precision",
+        choices=get_args(Precision),
+        help="the precision that sets the tolerance (default: the lower precision of the two "
+        "recordings)",
+    )
+    add(
+        "--plot",
+        type=Path,
+        metavar="FILE",
+        help="save a chart of the error at each layer, as PNG, SVG or PDF",
+    )
 
 
 def run(args: argparse.Namespace) -> int:

@@ -1,4 +1,4 @@
-"""`fwguide doctor`: what this machine has, what will not run on it, and what mends that."""
+"""`fwguide doctor`: what this machine has, what will not run on it, and how to fix it."""
 
 import shutil
 from collections import defaultdict
@@ -10,6 +10,7 @@ from fwguide.bench import environments, measure
 from fwguide.child.messages import Device, Failure
 from fwguide.frameworks import FRAMEWORKS
 from fwguide.frameworks.protocol import Framework
+from fwguide.report.text import listed
 from fwguide.topics import catalog, installing
 
 DISK, MEMORY = 3e9, 4e9  # bytes that a build wants free, once everything is installed
@@ -26,7 +27,9 @@ def examine() -> tuple[dict[str, Any], list[Problem]]:
     disk, memory = shutil.disk_usage(existing).free, machine.free_memory()
     problems, frameworks = [], {}
     if disk < DISK:
-        problems.append(Problem("The disk is nearly full", "set FWGUIDE_CACHE to another disk"))
+        problems.append(
+            Problem("The disk is nearly full", "set FWGUIDE_CACHE to a folder on another disk")
+        )
     if memory < MEMORY:
         problems.append(Problem("Little memory is free", "close other programs"))
     if fault := machine.describe().get("gpu_fault"):
@@ -45,7 +48,11 @@ def _framework(framework: Framework) -> tuple[dict[str, str], list[Problem]]:
         absent = Problem(f"{title} is not installed", installing.command([package]))
         return {"version": "", "device": ""}, [absent]
     reply, drift = measure.probe(framework.key), installing.drift([package]).strip()
-    problems = [Problem(f"{title} has other versions than the pinned", drift)] * bool(drift)
+    problems = []
+    if drift:
+        problems.append(
+            Problem(f"{title} or one of its dependencies has an untested version", drift)
+        )
     if isinstance(reply, Failure):
         problems.append(Problem(f"{title} {reply.reason}", installing.command([package])))
         return {"version": version, "device": ""}, problems
@@ -55,7 +62,7 @@ def _framework(framework: Framework) -> tuple[dict[str, str], list[Problem]]:
         if own and not own.ready():
             mend = f"fwguide gpu {framework.key}"
         else:
-            mend = "update NVIDIA's driver, and install no build that is for the CPU alone"
+            mend = "update the NVIDIA driver, and replace any CPU-only build of the framework"
         problems.append(Problem(f"{title} does not see the GPU", mend))
     return {"version": version, "device": "GPU" if gpu else "CPU"}, problems
 
@@ -69,20 +76,29 @@ def _examples() -> list[Problem]:
             for need in [*job.settings.requires, *["namespaces"] * job.settings.isolated]:
                 reasons += [(why, _mend(need))] if (why := machine.unmet([need])) else []
             for reason in reasons:
-                stuck[reason].add(topic.name + " (with --full)" * job.settings.full)
+                stuck[reason].add(
+                    f"`{topic.name}`" + (" (with --full)" if job.settings.full else "")
+                )
     return [
-        Problem(f"A part of {', '.join(sorted(topics))} {why}", mend)
+        Problem(f"An example in {_topics(topics)} {why}", mend)
         for (why, mend), topics in stuck.items()
     ]
+
+
+def _topics(names: set[str]) -> str:
+    return f"the topic {min(names)}" if len(names) == 1 else f"the topics {listed(sorted(names))}"
 
 
 def _mend(need: str) -> str:
     if need.startswith("image:"):
         return f"docker pull {need.removeprefix('image:')}"
     if need == "namespaces":
-        return "use Linux; on Ubuntu, sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
+        return (
+            "use Linux; on Ubuntu, also run "
+            "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"
+        )
     if need in ("gpu", *machine.PLATFORMS):
-        return "use such a machine; the site is built without it"
+        return "use a machine that meets this requirement, or build the site without this example"
     return f"install {need}, and put it on the PATH"
 
 
@@ -90,11 +106,11 @@ def lines(found: dict[str, Any], problems: list[Problem]) -> list[str]:
     m = found["machine"]
     shown = [
         f"{m['system']}, Python {m['python']}, {m['cores']} cores of {m['processor']}",
-        f"Free: {m['free_memory_gb']} GB of memory, {m['free_disk_gb']} GB of disk for the cache",
+        f"Free memory: {m['free_memory_gb']} GB. Free disk for the cache: {m['free_disk_gb']} GB",
         f"NVIDIA GPUs: {', '.join(m['gpus']) or 'none'}",
         "",
     ]
     for key, state in found["frameworks"].items():
         shown.append(f"{FRAMEWORKS[key].title:12}{state['version'] or '-':14}{state['device']}")
-    shown += [f"\n{problem.what}.\n  To mend it: {problem.mend}" for problem in problems]
-    return shown if problems else [*shown, "", "Everything can run here."]
+    shown += [f"\n{problem.what}.\n  To fix it: {problem.mend}" for problem in problems]
+    return shown if problems else [*shown, "", "Everything can run on this machine."]

@@ -173,7 +173,7 @@ def _write_folder(plan: layout.Layout, out: Path) -> dict[str, Any]:
         # One scale for all the deep images, so that a dark one stays darker than the rest.
         white = images.white_level(largest := max(pool.map(images.brightest, files)))
         if largest:
-            notes.append(f"in the images of more than 8 bits, {white:,} is taken for white")
+            notes.append(f"in images deeper than 8 bits, the value {white:,} is read as white")
         with terminal.progress("Reading images", len(files)) as advance:
             failures = pool.map(images.convert, files, copies.values(), repeat(white))
             for path, failure in zip(files, failures, strict=True):

@@ -121,7 +121,7 @@ def _classes(layout: Layout, folders: Tree, tables: Tables, choices: Choices) ->
         return FILE_NAMES, labels.as_classes(from_names, layout.notes)
     message = _why_no_classes(layout.root, folders, choices)
     if names := tables.passed_over():
-        message += f". These files give no image a class: {some(names)}"
+        message += f". No image gets a class from these files: {some(names)}"
     raise InputError(message)
 
 
@@ -164,8 +164,8 @@ def _from_table(
         return TABLES, from_table
     raise _unclear(
         root,
-        f"the column `{column}` of {tables.names([column])} sorts the images otherwise than the "
-        f"folders {some(sorted(set(from_folders.values())))} do. To use the table, add "
+        f"the column `{column}` of {tables.names([column])} groups the images differently from "
+        f"the folders {some(sorted(set(from_folders.values())))}. To use the table, add "
         f"--label-column {shlex.quote(column)}",
     )
 
@@ -235,7 +235,7 @@ def _report_unused(
 def _unclear(root: Path, doubt: str) -> InputError:
     return InputError(
         f"the classes of {root} are unclear: {doubt}. "
-        f"To take the folders for classes as they are, add --labels {FOLDERS}"
+        f"To use each folder as a class, add --labels {FOLDERS}"
     )
 
 

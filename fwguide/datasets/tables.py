@@ -226,7 +226,7 @@ class Tables:
                         "come from two tables, choose one with --labels FILE"
                     )
         if not image_labels:
-            raise InputError(f"the column `{column}` gives no image a class")
+            raise InputError(f"no image gets a class from the column `{column}`")
         return labels.as_classes(image_labels, self.notes)
 
     def passed_over(self) -> list[str]:

@@ -69,12 +69,14 @@ def line_chart(
             axis.set_major_formatter(lambda value, _: number(value))
             axis.set_minor_formatter("")
         axes.grid(axis="y")
-        ends = [f"{label(n)} from {number(v[0])} to {number(v[-1])}" for n, v in drawn.items()]
+        ends = [
+            f"{label(name)} goes from {number(values[0])} to {number(values[-1])}"
+            for name, values in drawn.items()
+        ]
         rows = zip_longest(steps, *series.values(), fillvalue="")
         numbers = table([x_label, *map(label, series)], rows)
-        return drawing.figure(
-            title, y_label, f"{y_label} against {x_label}: {listed(ends)}.", numbers
-        )
+        alt = f"Line chart of {y_label} against {x_label}. {listed(ends)}."
+        return drawing.figure(title, y_label, alt, numbers)
 
 
 def bar_chart(values: Mapping[str, float], title: str, unit: str) -> Html:
@@ -93,8 +95,9 @@ def bar_chart(values: Mapping[str, float], title: str, unit: str) -> Html:
         axes.set(xlabel=unit)
         axes.margins(x=0.15)
         axes.invert_yaxis()
-        alt = listed([f"{name} {number(value)}" for name, value in rows])
-        return drawing.figure(title, unit, f"{unit}: {alt}.", table(["Name", unit], rows))
+        readings = listed([f"{name} has {number(value)}" for name, value in rows])
+        alt = f"Bar chart of {unit}. {readings}."
+        return drawing.figure(title, unit, alt, table(["Name", unit], rows))
 
 
 def colour(name: str) -> str:

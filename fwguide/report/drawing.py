@@ -76,7 +76,8 @@ class Drawing:
             + f'<p class="fw-keys">{keys}</p>' * (len(self.keys) > 1 or not self.in_rows)
             + f'<div class="fw-plot">{pictures}</div>'
             + (f'<p class="fw-verdict">{escape(verdict)}</p>' if verdict else "")
-            + f"<details><summary>Numbers</summary>{numbers.markup}</details></figure>"
+            + f"<details><summary>Numbers in this chart</summary>{numbers.markup}</details>"
+            + "</figure>"
         )
 
     def _svg(self, size: str, alt: str, points: list[Point]) -> str:

@@ -142,7 +142,7 @@ def _flaw(value: Any, allow_nan: bool) -> str:
     if (array := _numbers(value)) is not None:
         if array.size == 0:
             return "is empty"
-        return "" if allow_nan or np.isfinite(array).all() else "holds NaN or infinity"
+        return "" if allow_nan or np.isfinite(array).all() else "contains NaN or infinity"
     if not value:
         return "is empty"
     items = [] if isinstance(value, str) else value.values() if isinstance(value, dict) else value
@@ -169,7 +169,7 @@ def distance(a: Any, b: Any, relative: bool = False) -> tuple[float, str]:
         if x.dtype.kind == "f" or y.dtype.kind == "f":
             x, y = x.astype(float), y.astype(float)
             if not (same | (np.isfinite(x) & np.isfinite(y))).all():
-                return math.inf, "in where it is NaN or infinite"
+                return math.inf, "in the positions of NaN or infinity"
         else:
             x, y = x.astype(object), y.astype(object)  # large integers are not exact as floats
         x, y = x[~same], y[~same]

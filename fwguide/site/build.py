@@ -26,9 +26,14 @@ _MARK = ".fwguide"  # in every folder that a build has written to
 def check(out: Path) -> None:
     """Refuse before anything runs if the site cannot be built, or would overwrite other files."""
     if missing := [tool for tool in _TOOLS if not machine.versions([tool])]:
-        raise InputError(f"the site needs {', '.join(missing)}: `{installing.command(_TOOLS)}`")
+        raise InputError(
+            f"building the site needs {', '.join(missing)}. Run `{installing.command(_TOOLS)}`"
+        )
     if out.exists() and not (out.is_dir() and ((out / _MARK).exists() or not any(out.iterdir()))):
-        raise InputError(f"{out} is neither an empty folder nor an earlier build of the site")
+        raise InputError(
+            f"{out} is neither an empty folder nor an earlier build of the site, so it was not "
+            "overwritten. Choose another folder with --out"
+        )
 
 
 def build(

@@ -1,4 +1,4 @@
-"""Every script as a file, as a notebook, and with the other scripts of its route."""
+"""Every script as a file, as a notebook, and in a zip with the scripts that it works with."""
 
 import re
 import shlex
@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from fwguide import datasets
-from fwguide.base.machine import PLATFORMS
+from fwguide.base import machine
 from fwguide.site import routes
 from fwguide.topics import catalog, installing
 from fwguide.topics.catalog import Job, Topic
@@ -15,16 +15,17 @@ _DATA = f'''import tarfile
 import urllib.request
 from pathlib import Path
 
-# Imagenette, or your own folder of train/<class>/*.jpg and val/<class>/*.jpg.
+# This downloads the Imagenette data set. To use your own images, set FOLDER to a
+# folder that holds train/<class>/*.jpg and val/<class>/*.jpg.
 FOLDER = Path("imagenette2-160")
 if not FOLDER.exists():
     archive, _ = urllib.request.urlretrieve("{datasets.IMAGENETTE_URL}")
     with tarfile.open(archive) as images:
         images.extractall(filter="data")'''
 _RESTART = (
-    " The first cell installs the versions that it was run with. If that replaces a package which"
-    " is already loaded, as it does on Colab, restart the kernel or session once it has finished,"
-    " and go on from the second."
+    "The first code cell installs the package versions that the example was tested with. "
+    "On Colab, this replaces packages that are already loaded. If that happens, wait for the cell "
+    "to finish, restart the kernel or session, and continue from the second code cell."
 )
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
@@ -61,14 +62,22 @@ def notebook(topic: Topic, script: str) -> str:
     is_program = re.search(r"\b(__file__|argv|argparse|sync_playwright)\b", job.script.source)
     code += _as_program(job) if is_program else _as_cells(job)
 
-    about = f"# {topic.title}\n\nThis is `{job.script.filename}` from fwguide."
-    about += " The cells before it make the files that it needs." * bool(before)
-    about += _RESTART * bool(packages)
-    if needs := [PLATFORMS.get(n, n.removeprefix("image:")) for n in job.settings.requires]:
-        about += f" It also needs: {', '.join(needs)}."
-    cells = [v4.new_markdown_cell(about, id="about")]
+    cells = [v4.new_markdown_cell(_introduction(topic, job, before, packages), id="about")]
     cells += [v4.new_code_cell(text, id=f"cell-{i}") for i, text in enumerate(code)]
     return str(v4.writes(v4.new_notebook(cells=cells, metadata={"kernelspec": _KERNEL})))
+
+
+def _introduction(topic: Topic, job: Job, before: list[Job], packages: list[str]) -> str:
+    """The Markdown that opens a notebook: what it runs, how to start, and what else it needs."""
+    opening = f"This notebook runs `{job.script.filename}`, an example from fwguide."
+    if before:
+        opening += " It first runs the scripts that create the files that the example reads."
+    paragraphs = [f"# {topic.title}", opening]
+    if packages:
+        paragraphs.append(_RESTART)
+    if needs := machine.needs(job.settings.requires):
+        paragraphs.append(f"The example needs {', and '.join(needs)}.")
+    return "\n\n".join(paragraphs)
 
 
 def _install(packages: list[str]) -> str:

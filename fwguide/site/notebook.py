@@ -61,14 +61,17 @@ def rows(table: str, **wanted: str) -> list[tables.Row]:
     """The rows of a table in docs/data/popularity that have these values in these columns."""
     found = snapshot.read(snapshot.TABLES) if snapshot.active() else tables.read_all()
     if table not in found:
-        raise InputError(f"there is no table {table!r}; there are {', '.join(found)}")
+        raise InputError(f"there is no table {table!r}; the tables are {', '.join(found)}")
     return tables.where(found[table], **wanted)
 
 
 def guard(holds: bool, sentence: str) -> Html | None:
     """Guard a sentence of a page: shows a notice once it stops being true (`--strict` fails)."""
     if not holds and os.environ.get(snapshot.STRICT):
-        raise ExampleError(f"changed since this was written: {sentence}")
+        raise ExampleError(
+            f"a result has changed since the page was written; "
+            f"this build did not find that {sentence}"
+        )
     return None if holds else Html(changed(f"this build did not find that {sentence}"))
 
 

@@ -6,7 +6,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from fwguide.topics import catalog, installing
 from fwguide.topics.catalog import Job, Topic
 
-FOLDER = "FOLDER is your folder of images: train/<class>/*.jpg beside val/<class>/*.jpg."
+FOLDER = "FOLDER is your folder of images. It holds train/<class>/*.jpg and val/<class>/*.jpg."
 
 
 def _first_typed(topic: Topic, script: str) -> list[Job]:
@@ -28,8 +28,11 @@ def files(jobs: list[Job]) -> dict[str, str]:
 
 def write(path: Path, jobs: list[Job]) -> None:
     """A zip of the scripts, and a note on how to run them."""
-    note = "Run these in this order, in one folder. Each header names the packages to install;\n"
-    note += "`uv run` in place of `python` installs them.\n\n"
+    note = (
+        "Run the commands below in this order, in one folder.\n"
+        "The comment at the top of each script lists the packages that it needs.\n"
+        "If you use `uv run` instead of `python`, uv installs those packages for you.\n\n"
+    )
     note += "".join(f"    {job.command}\n" for job in jobs)
     note += f"\n{FOLDER}\n" * any(job.uses_data for job in jobs)
     contents = {name: installing.pinned(source) for name, source in files(jobs).items()}
@@ -46,8 +49,12 @@ def preface(topic: Topic, script: str) -> str:
     *before, job = (step for step in catalog.with_needs(own).values() if step.command)
     if not (before or job.settings.args or job.settings.env):
         return ""
-    lines = ["It reads what these write, so run them first, in the same folder:"] * bool(before)
+    lines = []
+    if before:
+        lines.append(
+            "This code reads files from other scripts. Run those first, in the same folder:"
+        )
     lines += [f"    {step.command}" for step in before]
-    lines += [f"Save it as {job.script.filename} and run: {job.command}"]
+    lines += [f"Save this code as {job.script.filename} and run: {job.command}"]
     lines += [FOLDER] * any(step.uses_data for step in [*before, job])
     return "".join(f"# {line}\n" for line in lines)

@@ -40,7 +40,7 @@ def read(name: str) -> Any:
         raise InputError("there are no results to show; build with `fwguide site`")
     path = Path(os.environ[FOLDER]) / f"{name}.json"
     if not path.exists():
-        raise InputError(f"there is no topic {name!r}; `fwguide list` shows them")
+        raise InputError(f"there is no topic {name!r}; `fwguide list` shows the topics")
     if log := os.environ.get(LOG):
         with open(log, "a", encoding="utf-8") as file:
             print(path, file=file)

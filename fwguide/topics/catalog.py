@@ -116,7 +116,7 @@ def topic(name: str) -> Topic:
 def _read(name: str, known: list[str]) -> Topic:
     if name not in known:
         close = get_close_matches(name, known, n=1)
-        hint = f"did you mean {close[0]!r}?" if close else "`fwguide list` shows them"
+        hint = f"did you mean {close[0]!r}?" if close else "`fwguide list` shows the topics"
         raise InputError(f"there is no topic {name!r}; {hint}")
     folder = paths.examples() / name
     order = list(FRAMEWORKS)
@@ -130,15 +130,22 @@ def _read(name: str, known: list[str]) -> Topic:
         raise InputError(f"{folder / 'topic.toml'}: {error}") from error
 
 
+def chapters(among: list[Topic]) -> list[str]:
+    """The chapters that these topics belong to, in alphabetical order."""
+    return sorted({topic.chapter for topic in among} - {""})
+
+
 def choose(among: list[Topic], words: list[str]) -> set[str]:
     """The names of the topics that these words name, as topics or as chapters."""
     chosen = set()
     for word in ",".join(words).lower().replace("/", " ").replace(",", " ").split() or [""]:
         found = {t.name for t in among if word and word in (t.name.lower(), t.chapter.lower())}
         if not found:
-            chapters = sorted({t.chapter for t in among} - {""})
-            close = get_close_matches(word, chapters + [t.name for t in among], n=1)
-            hint = f"did you mean {close[0]!r}?" if close else f"chapters: {', '.join(chapters)}"
+            known = chapters(among)
+            close = get_close_matches(word, known + [t.name for t in among], n=1)
+            hint = (
+                f"did you mean {close[0]!r}?" if close else f"the chapters are {', '.join(known)}"
+            )
             raise InputError(f"there is no topic or chapter {word!r}; {hint}")
         chosen |= found
     return chosen
@@ -160,7 +167,9 @@ def with_needs(wanted: list[Job]) -> dict[str, Job]:
     try:
         return {name: jobs[name] for name in order.static_order()}
     except CycleError as error:
-        raise InputError(f"runs need each other: {' -> '.join(error.args[1])}") from error
+        raise InputError(
+            f"these runs need each other, in a cycle: {' -> '.join(error.args[1])}"
+        ) from error
 
 
 def _script(path: Path) -> Script:
@@ -169,7 +178,8 @@ def _script(path: Path) -> Script:
     try:
         if match is None:
             raise ValueError(
-                f"name it FRAMEWORK_{path.parent.name}.py, with one of {', '.join(FRAMEWORKS)}"
+                f"name it FRAMEWORK_{path.parent.name}.py, "
+                f"where FRAMEWORK is one of {', '.join(FRAMEWORKS)}"
             )
         text = path.read_text("utf-8-sig")
         regions = tuple(script_text.regions(text))
@@ -186,7 +196,7 @@ def _topic(name: str, scripts: list[Script], file: Manifest, shared: Table) -> T
     _match(list(file.scripts), known, "script")
     references = [check.against for check in file.checks if check.against]
     labelled = list(dict.fromkeys([*known, *file.variants, *references]))
-    _match(list(file.names), labelled, "script or variant, and no variable named in `against`")
+    _match(list(file.names), labelled, "script, variant or `against` variable")
 
     jobs = []
     for variant, table in (file.variants or {"": {}}).items():
@@ -199,7 +209,9 @@ def _topic(name: str, scripts: list[Script], file: Manifest, shared: Table) -> T
                     for words in (settings.args, settings.sources)
                 )
                 if absent := [path for path in sources if not (paths.examples() / path).is_file()]:
-                    raise ValueError(f"`sources` names {absent[0]}, which is no file of examples/")
+                    raise ValueError(
+                        f"`sources` names {absent[0]}, which is not a file in examples/"
+                    )
                 jobs.append(
                     Job(name, script, variant, replace(settings, args=args, sources=sources))
                 )
@@ -208,9 +220,9 @@ def _topic(name: str, scripts: list[Script], file: Manifest, shared: Table) -> T
 
     for job in (job for job in jobs if job.settings.driver):
         if (other := job.settings.harness) and not (paths.examples() / other).is_dir():
-            raise ValueError(f"`harness` must name a topic, and there is no {other!r}")
+            raise ValueError(f"`harness` must name a topic, but there is no topic {other!r}")
         if not (job.harness / f"{job.settings.driver}.py").is_file():
-            raise ValueError(f"there is no driver {job.settings.driver!r} in a folder harness/")
+            raise ValueError(f"there is no driver {job.settings.driver!r} in the folder harness/")
 
     checks = [_spell_out(check, jobs) for check in file.checks]
     for i, job in enumerate(jobs):
@@ -246,7 +258,10 @@ def _refuse_stray_marks(scripts: list[Script], checked: set[str]) -> None:
             # A region that is only listed may well have a name like another's.
             near = [region for region in lacking if region.lower() == name.lower()]
             if near := near or get_close_matches(name, lacking & checked, cutoff=0.8):
-                raise ValueError(f"in {script.filename}, write `{name}`'s mark as `# %% {near[0]}`")
+                raise ValueError(
+                    f"{script.filename} has a region marker for `{name}` that looks mistyped; "
+                    f"write it as `# %% {near[0]}`"
+                )
 
 
 def _refuse_left_out(check: Check, jobs: list[Job]) -> None:
@@ -269,6 +284,6 @@ def _match(patterns: list[str], known: list[str], what: str) -> list[str]:
     for pattern in patterns:
         matches = [name for name in known if fnmatchcase(name, pattern)]
         if not matches:
-            raise ValueError(f"{pattern!r} matches no {what}; there are {', '.join(known)}")
+            raise ValueError(f"{pattern!r} matches no {what}; choose from {', '.join(known)}")
         found += matches
     return list(dict.fromkeys(found))

@@ -121,7 +121,9 @@ def names() -> list[str]:
 
 def read(name: str) -> Experiment:
     if name != catalog.DEFAULT_EXPERIMENT and name not in names():
-        raise InputError(f"{name!r} is no topic with a bench.toml; there are: {', '.join(names())}")
+        raise InputError(
+            f"{name!r} is not a topic with a bench.toml; choose from {', '.join(names())}"
+        )
     own = paths.examples() / name / "bench.toml"
     path = paths.own_or_shipped(own, f"examples/{name}/bench.toml")
     for part in ("workload.py", "timing.py"):

@@ -64,7 +64,8 @@ def missing(framework: str, packages: Iterable[str]) -> str:
         return ""
     extra = framework if machine.extra_holds(framework, absent) else "all"
     return (
-        f'needs {", ".join(absent)}: `{command(absent)}`, or in a clone, `pip install ".[{extra}]"`'
+        f"needs {', '.join(absent)}. Run `{command(absent)}`, "
+        f'or in a clone of fwguide run `pip install ".[{extra}]"`'
     )
 
 
@@ -100,4 +101,7 @@ def drift(packages: Iterable[str]) -> str:
     if not machine.versions(["pip"]):  # as in an environment that uv made
         pip = ["uv", "pip", "install", "--python", sys.executable]
     cure = shlex.join([*pip, *(f"{pin.name}=={pin.version}" for pin in other)])
-    return f"\nThese differ from the versions that fwguide is tested on: {found}. Run `{cure}`"
+    return (
+        f"\nThese packages differ from the versions that fwguide is tested on: {found}. "
+        f"Run `{cure}`"
+    )

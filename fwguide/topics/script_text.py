@@ -26,7 +26,7 @@ class Region:
 def _header(source: str) -> re.Match[str]:
     header = _HEADER.search(source)
     if header is None:
-        raise ValueError("it has no `# /// script` header naming its packages")
+        raise ValueError("it has no `# /// script` header that lists its packages")
     return header
 
 

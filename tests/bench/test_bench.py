@@ -139,9 +139,9 @@ def test_a_gpu_is_used_only_if_every_framework_sees_it(toy, with_gpu, monkeypatc
     monkeypatch.setattr("fwguide.bench.measure.probe", lambda name: Device(name == "flax"))
     result = measure(toy.options)
     assert result.settings["device"] == "cpu"
-    assert "no GPU is seen by lightning" in result.notes[0]
+    assert "no GPU is visible to lightning" in result.notes[0]
     assert all("--cpu" in line for line in toy.launches())
-    with pytest.raises(InputError, match="no GPU is seen by lightning"):
+    with pytest.raises(InputError, match="no GPU is visible to lightning"):
         measure(replace(toy.options, device="gpu"))
     result = measure(replace(toy.options, frameworks=["flax"]))
     assert (result.settings["device"], result.failures) == ("gpu", {})

@@ -72,7 +72,7 @@ def test_processes_that_do_not_fit_together_take_several_sittings(toy, monkeypat
     monkeypatch.setattr(machine, "free_memory", lambda: 2.5e6)
     result = measure(toy.options)
     assert (result.failures, len(result.samples)) == ({}, 4)
-    assert "several sittings" in result.notes[0]
+    assert "several groups" in result.notes[0]
     assert sorted(sample.sitting for sample in result.samples) == [1, 1, 2, 2]
 
 
@@ -92,7 +92,7 @@ def test_a_budget_ends_the_run_and_keeps_whole_rounds(toy, monkeypatch, budget, 
     monkeypatch.setattr(turns, "time", clock)
     result = measure(replace(toy.usual, budget=budget))
     assert (result.settings["rounds"], len(result.samples)) == (whole_rounds, 4 * whole_rounds)
-    assert result.notes == [f"The budget of {budget} s ended the run."]
+    assert result.notes == [f"The run stopped at its time limit of {budget} seconds."]
     assert all(map(ended, toy.pids()))
 
 
@@ -106,7 +106,7 @@ def test_a_larger_budget_goes_on_where_the_last_ran_out(toy, monkeypatch):
     assert len(toy.launches()) == 8
     assert more.notes == [
         "The run was interrupted and resumed.",
-        "The budget of 95 s ended the run.",
+        "The run stopped at its time limit of 95 seconds.",
     ]
     measure(replace(toy.usual, budget=95))  # no larger, so it starts afresh
     assert len(toy.launches()) == 16

@@ -14,6 +14,16 @@ def test_list_and_show(project):
     assert shown == (folder / "pytorch_t.py").read_text("utf-8")
 
 
+def test_the_help_for_only_lists_every_chapter(project):
+    project.topic("a", 'chapter = "zebra"', jax="")
+    project.topic("b", 'chapter = "ant"', jax="")
+    assert "The chapters are ant and zebra" in " ".join(project.cli("site", "-h").stdout.split())
+
+    project.topic("damaged", "no such = key", jax="")
+    done = project.cli("site", "--help")
+    assert done.returncode == 0 and "--only" in done.stdout
+
+
 @pytest.mark.parametrize(
     ("args", "message"),
     [

@@ -36,9 +36,8 @@ def test_it_names_what_will_not_run(doctor, project, monkeypatch):
     project.topic("a", 'requires = ["no-such-program"]', {"jax": ["no-such-package"]}, jax="")
     monkeypatch.setattr(machine, "free_memory", lambda: 10**9)
     printed = doctor()
-    assert (
-        "A part of a needs no-such-package.\n  To mend it: pip install no-such-package" in printed
-    )
+    problem = "An example in the topic `a` needs no-such-package."
+    assert f"{problem}\n  To fix it: pip install no-such-package" in printed
     assert "install no-such-program, and put it on the PATH" in printed
     assert "Little memory is free" in printed
 

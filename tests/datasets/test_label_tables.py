@@ -218,7 +218,7 @@ def test_accents_make_one_class_and_a_missing_value_makes_none(root):
         ("x.csv", "id,label", lambda n: f"{n},{['EU', 'NA'][n % 2]}", "class or a missing value"),
         ("x.csv", "id,label", "{n},{pet}, small", "more cells than its header"),
         ("test.csv", "id,label", "{n},{pet}", "never trained on"),
-        ("x.csv", "id,label", "other{n},{pet}", "give no image a class: x.csv"),
+        ("x.csv", "id,label", "other{n},{pet}", "No image gets a class from these files: x.csv"),
         ("x.xlsx", "", "", "save it as CSV.*--exclude x.xlsx"),
         ("x.json", "", '"{n}.jpg": "{pet}",', "save it as CSV"),
         ("train_test_split.txt", "", "x{n} 1", "no column of train_test_split.txt names"),

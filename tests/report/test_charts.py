@@ -19,7 +19,7 @@ def test_a_shorter_series_ends_earlier(x):
     first, second, third = map(str, (x or [1, 2, 3])[:3])
     expected = [[first, "7", "4", ""], [second, "8", "5", ""], [third, "", "6", ""]]
     assert table_rows(chart) == expected
-    assert "JAX from 7 to 8 and PyTorch from 4 to 6." in chart.markup
+    assert "JAX goes from 7 to 8 and PyTorch goes from 4 to 6." in chart.markup
 
 
 def test_series_without_values_draw_nothing():

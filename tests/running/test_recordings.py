@@ -22,7 +22,7 @@ def test_a_recording_stands_in_dated_until_its_script_is_edited(project):
     (run,), (check,) = result().runs, result().checks
     assert (result().status, run.output(), check.difference) == ("recorded", "hi\n", 0.25)
     assert run.recorded.endswith(machine.describe()["processor"]) and check.recorded == ["jax"]
-    assert f"jax (recorded {run.recorded})" in project.cli("run").stdout
+    assert f"jax (saved result from {run.recorded})" in project.cli("run").stdout
     assert schedule.run(catalog.topics(), full=True)[0].status == "passed"
 
     project.topic("t", AGAINST, jax="x, y = 1, 1")
@@ -51,7 +51,9 @@ def test_a_failure_or_an_absent_run_leaves_the_recording_as_it_was(project):
 def test_a_damaged_recording_is_named(project, content):
     (project.topic("t", AGAINST, jax="x = y = 1") / "recorded.json").write_text(content)
     done = project.cli("run")
-    assert done.returncode == 2 and "recorded.json is not a recording" in done.stderr
+    assert (
+        done.returncode == 2 and "recorded.json is not a valid file of saved results" in done.stderr
+    )
 
 
 def test_an_isolated_run_has_loopback_and_nothing_else(project, monkeypatch):

@@ -174,7 +174,7 @@ def test_unmet_requirements_are_not_failures(project):
     project.topic("t", manifest, jax="1 / 0", flax="")
     done = project.cli("run", "--strict")
     assert done.returncode == 0
-    assert "needs the program no-such-program" in done.stdout
+    assert "needs the program `no-such-program`" in done.stdout
     assert "runs only with `--full`" in done.stdout
     assert project.ran("run", "--full") == ["t/flax"]
 

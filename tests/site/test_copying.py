@@ -40,6 +40,20 @@ def test_every_script_has_a_valid_notebook_that_holds_all_of_it(tmp_path):
             assert ast.dump(ast.parse(code)) == ast.dump(ast.parse(script.source))
 
 
+@pytest.mark.parametrize(
+    ("requires", "needs"),
+    [
+        (["posix", "not-macos"], "Linux"),
+        (["posix"], "Linux or macOS"),
+        (["not-macos", "g++"], "Linux or Windows, and the program `g++`"),
+        (["gpu"], "an NVIDIA GPU"),
+    ],
+)
+def test_a_notebook_says_what_else_it_needs(project, requires, needs):
+    project.topic("t", f"requires = {json.dumps(requires)}", jax="x = 1")
+    assert notebook("t", "jax").cells[0].source.endswith(f"The example needs {needs}.")
+
+
 def execute(book, folder):
     """What a notebook prints, with its packages installed already."""
     assert book.cells.pop(1).source.startswith("%pip install")

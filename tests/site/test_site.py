@@ -59,7 +59,7 @@ def test_a_changed_script_updates_the_pages_that_show_it_and_no_other(project, s
 
     folder = project.topic("t", AGREE, jax="x = 1.0000005")
     assert project.ran("site", "--out", "out") == ["t/jax"]
-    assert "largest difference 5e-7" in text(project, "page")
+    assert "largest difference is 5e-7" in text(project, "page")
     assert "It is 1.0000005." in text(project, "cell")
     assert reads.read_text() == "1\n"
     download = project.root / "out/examples/t/jax_t.py"

@@ -60,7 +60,7 @@ class Compare(_TopicDirective):
             if run in matching and (not region or region in script_text.regions(run.source))
         ]
         if not runs:
-            raise InputError(f"no script of {topic.name} has the region {region!r}")
+            raise InputError(f"no script in the topic {topic.name} has the region {region!r}")
         names = {run.name for run in runs}
         verdicts = [
             verdict

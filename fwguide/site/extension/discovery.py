@@ -27,7 +27,8 @@ def write(app: Sphinx, error: Exception | None) -> None:
     lines += ["## Pages", ""]
     for name, address in pages.items():
         lines.append(f"- [{env.titles[name].astext()}]({address}): {env.metadata[name]['summary']}")
-    lines += ["", "## Data", "", f"- [results.json]({host.page('results.json')}): every result"]
+    results = f"- [results.json]({host.page('results.json')}): All results on the site, as JSON"
+    lines += ["", "## Data", "", results]
     lines += ["", "## Optional", ""]
     for topic in catalog.topics():
         for file in (script.filename for script in topic.scripts):

@@ -5,7 +5,7 @@ for (const figure of document.querySelectorAll(".fw-chart")) {
   const { columns, points } = JSON.parse(figure.dataset.values); // a point is [series, place, value, words]
   const plot = figure.querySelector(".fw-plot");
   const title = figure.querySelector("figcaption").textContent;
-  const hint = "Point at a value, or use the arrow keys.";
+  const hint = "Point at the chart or use the arrow keys to see exact values.";
   const readout = element("output", {}, hint);
   const dot = element("span", { class: "fw-dot", hidden: "" });
   const off = new Set();
@@ -54,7 +54,7 @@ for (const figure of document.querySelectorAll(".fw-chart")) {
     show(to);
   }
 
-  Object.assign(plot, { tabIndex: 0, role: "application", ariaLabel: `${title}. Arrow keys read its values.` });
+  Object.assign(plot, { tabIndex: 0, role: "application", ariaLabel: `${title}. Use the arrow keys to move between the values.` });
   plot.append(dot);
   plot.addEventListener("pointermove", point);
   plot.addEventListener("pointerdown", point);
@@ -64,7 +64,7 @@ for (const figure of document.querySelectorAll(".fw-chart")) {
   plot.addEventListener("keydown", step);
 
   for (const key of figure.querySelectorAll(".fw-keys > span")) {
-    const button = element("button", { type: "button", "aria-pressed": true, title: "Show or hide" }, ...key.childNodes);
+    const button = element("button", { type: "button", "aria-pressed": true, title: "Show or hide this series" }, ...key.childNodes);
     button.addEventListener("click", () => {
       if (!off.delete(key.dataset.key)) off.add(key.dataset.key);
       button.setAttribute("aria-pressed", !off.has(key.dataset.key));
@@ -78,6 +78,6 @@ for (const figure of document.querySelectorAll(".fw-chart")) {
     typeof value === "string" ? `"${value.replace(/^[=+@]|^-(?!\d)/, "'$&").replace(/"/g, '""')}"` : value;
   const csv = [columns, ...points].map((row) => row.slice(0, 3).map(field).join(",") + "\n").join("");
   const href = URL.createObjectURL(new Blob([csv], { type: "text/csv" }));
-  const download = element("a", { href, download: `${title.replace(/\W+/g, "-").replace(/-$/, "")}.csv` }, "Data (CSV)");
+  const download = element("a", { href, download: `${title.replace(/\W+/g, "-").replace(/-$/, "")}.csv` }, "Download data (CSV)");
   plot.after(element("p", { class: "fw-readout" }, readout, download));
 }

@@ -37,7 +37,7 @@
       // A search result names its row, which then comes first.
       const named = rows.filter((_, i) => names[i] === input.value);
       rows[0].parentElement.append(...named, ...rows.filter((row) => !named.includes(row)));
-      count.textContent = `${rows.filter((row) => !row.hidden).length} of ${rows.length} rows`;
+      count.textContent = `Showing ${rows.filter((row) => !row.hidden).length} of ${rows.length} rows`;
     };
     bar.addEventListener("input", () => {
       const address = new URL(location);

@@ -51,8 +51,9 @@
       const query = input.value;
       const { entries, matches } = search(query);
       list.replaceChildren(...entries.slice(0, SHOWN).map((entry) => item(entry, matches)));
-      const count = entries.length > SHOWN ? `The best ${SHOWN} of ${entries.length}` : entries.length || "Nothing";
-      summary.textContent = query.trim() && `${count} found for “${query}”.`;
+      const count = entries.length === 1 ? "1 result" : `${entries.length || "No"} results`;
+      const shortened = entries.length > SHOWN ? ` The best ${SHOWN} are shown.` : "";
+      summary.textContent = query.trim() && `${count} found for “${query}”.${shortened}`;
       if (!dialog) history.replaceState(null, "", `?${new URLSearchParams({ q: query })}`);
     }
 
