@@ -10,8 +10,8 @@
   function fault({ batch, data, accumulation, shared, inner, model }) {
     const bad = inputs.find((input) => !input.validity.valid);
     if (bad) return `“${bad.labels[0].textContent.trim()}” must be a whole number from 1 to a billion.`;
-    if (batch % (data * accumulation)) return `${batch} rows cannot be divided between ${data} devices and ${accumulation} parts.`;
-    if (shared % model || inner % model) return `The key heads and the MLP cannot be split ${model} ways.`;
+    if (batch % (data * accumulation)) return `The global batch size must be a multiple of ${data * accumulation}, which is the number of data-parallel devices times the gradient accumulation steps.`;
+    if (shared % model || inner % model) return `“KV heads × head size” and the feed-forward size must both be multiples of ${model}, the number of tensor-parallel devices.`;
     return "";
   }
 
@@ -22,7 +22,7 @@
       const units = name === "parameters" ? ["billion", "million"] : ["GB", "MB"];
       form.elements[name].value = refusal ? "" : scaled(value, units);
     }
-    form.querySelector("[role=status]").textContent = refusal || `Devices: ${given.data * given.model}.`;
+    form.querySelector("[role=status]").textContent = refusal || `Total number of devices: ${given.data * given.model}.`;
   }
   form.addEventListener("input", update);
   form.addEventListener("submit", (event) => event.preventDefault());

@@ -23,36 +23,52 @@ FORMULA = {
     "passing": "recompute * block + sharded * size * split / model",
     "total": "weights + gradients + moments + activations + passing",
 }
+_MEANINGS = {
+    "split": "Parameters in one block that tensor parallelism divides",
+    "whole": "Parameters that tensor parallelism does not divide",
+    "parameters": "All parameters",
+    "weights": "Memory for the weights",
+    "gradients": "Memory for the gradients",
+    "moments": "Memory for the optimiser state",
+    "tokens": "Tokens in one micro-batch on one device",
+    "low": "Bytes per number in computations",
+    "inside": "Activations of one block that tensor parallelism divides",
+    "block": "All activations of one block",
+    "head": "Activations of the output layer and the loss",
+    "activations": "Memory for all activations",
+    "passing": "Working memory for the block that is being recomputed or gathered",
+    "total": "Estimated total memory",
+}
 RESULTS = {
-    "parameters": "Parameters",
+    "parameters": "Parameters in the model",
     "weights": "Weights",
     "gradients": "Gradients",
-    "moments": "AdamW's moments",
+    "moments": "Optimiser state (AdamW)",
     "activations": "Activations",
-    "passing": "The block at work",
-    "total": "On each device",
+    "passing": "Working memory for one block",
+    "total": "Estimated total per device",
 }
 _NUMBERS = {  # the form starts on a model of eight billion parameters, over eight devices
     "Model": {
         "layers": ("Layers", 32),
-        "width": ("Width", 4096),
-        "inner": ("The MLP's width", 14336),
-        "query": ("Query heads times their size", 4096),
-        "shared": ("Key heads times their size", 1024),
-        "vocab": ("Vocabulary", 128256),
+        "width": ("Hidden size", 4096),
+        "inner": ("Feed-forward (MLP) size", 14336),
+        "query": ("Query heads \N{MULTIPLICATION SIGN} head size", 4096),
+        "shared": ("KV heads \N{MULTIPLICATION SIGN} head size", 1024),
+        "vocab": ("Vocabulary size", 128256),
     },
-    "Batch and mesh": {
-        "batch": ("Rows in a batch, in all", 32),
-        "length": ("Tokens in a row", 2048),
-        "accumulation": ("Parts accumulated", 4),
-        "data": ("Devices that divide the batch", 8),
-        "model": ("Devices that split a layer", 1),
+    "Batch and devices": {
+        "batch": ("Global batch size (sequences)", 32),
+        "length": ("Sequence length (tokens)", 2048),
+        "accumulation": ("Gradient accumulation steps", 4),
+        "data": ("Data-parallel devices", 8),
+        "model": ("Tensor-parallel devices", 1),
     },
 }
 _SWITCHES = {
-    "tied": ("Tied embeddings", False),
-    "sharded": ("Fully sharded", True),
-    "mixed": ("Compute in bfloat16", True),
+    "tied": ("Tied input and output embeddings", False),
+    "sharded": ("Fully sharded data parallelism (FSDP)", True),
+    "mixed": ("Mixed precision (bfloat16)", True),
     "recompute": ("Activation checkpointing", True),
 }
 _TINY = {"query": 96, "shared": 32, "vocab": 512, "tied": 1, "layers": 2, "width": 96, "inner": 256}
@@ -107,11 +123,25 @@ class Calculator:
 
     def parts(self) -> Iterator[Html | None]:
         close = all(error <= TOLERANCE for error in self.errors)
-        yield fwguide.guard(close, f"the formula is within {TOLERANCE:.0%} of every measurement")
+        yield fwguide.guard(
+            close, f"the calculator's formula is within {TOLERANCE:.0%} of every measurement"
+        )
         yield _form()
 
+    def inputs(self) -> Html:
+        """Return a table that gives the calculator's field for each input of the formula."""
+        rows = [
+            [f"`{name}`", title]
+            for fields in (*_NUMBERS.values(), _SWITCHES)
+            for name, (title, _) in fields.items()
+        ]
+        rows.append(["`size`", "Bytes per stored number, which is 4 for float32"])
+        return fwguide.table(["Input", "Meaning"], rows)
+
     def formula(self) -> Html:
-        return fwguide.table(["Name", "Is"], [[f"`{k}`", f"`{v}`"] for k, v in FORMULA.items()])
+        """Return a table of the formula's steps, with the meaning of each."""
+        rows = [[f"`{name}`", _MEANINGS[name], f"`{step}`"] for name, step in FORMULA.items()]
+        return fwguide.table(["Quantity", "Meaning", "Formula"], rows)
 
 
 def _form() -> Html:
@@ -122,11 +152,11 @@ def _form() -> Html:
         }
         for legend, own in _NUMBERS.items()
     }
-    groups["Switches"] = {
+    groups["Options"] = {
         title: f'<input name="{name}" type="checkbox"{" checked" * on}>'
         for name, (title, on) in _SWITCHES.items()
     }
-    groups["An estimate"] = {
+    groups["Estimate for one device"] = {
         title: f'<output name="{name}"></output>' for name, title in RESULTS.items()
     }
     fields = "".join(

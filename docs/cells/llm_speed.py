@@ -42,9 +42,9 @@ class Speed:
     def __init__(self) -> None:
         self.run = run = shown()
         self.hardware = verdicts.hardware(run)
-        self.decoding, self.reading, self.training = (
-            verdicts.standing(run, cases(task)) for task in ("decode", "first", "train")
-        )
+        self.decoding = verdicts.standing(run, cases("decode"), "decoded")
+        self.prefill = verdicts.standing(run, cases("first"), "processed the prompt")
+        self.training = verdicts.standing(run, cases("train"), "trained")
         self._speeds = {k: stats.mean(v).value for k, v in stats.steadied(run).items()}
         size = 4 * run.settings["parameters"]
         self.megabytes, self.limit = (
@@ -64,24 +64,26 @@ class Speed:
             assert share.estimate
             ratios += [share, lead] if case != REFERENCE else [share]
             rows.append([title, f"{share.estimate.value:.0%}", lead if case != REFERENCE else "-"])
-        columns = ["", "Share of the memory's bandwidth", "Speed against Transformers'"]
-        return showing(ratios, fwguide.table(columns, rows, origin(self.run, "Decoding")))
+        columns = ["Implementation", "Share of memory bandwidth used", "Compared with Transformers"]
+        return showing(ratios, fwguide.table(columns, rows, origin(self.run, "Decoding speed")))
 
     def compiling(self) -> Iterator[Html]:
         pairs = {label(key): (f"{key}/decode", f"{key}/eager") for key in OURS}
         legend = ("compiled", "eager")
-        yield gain_chart(self.run, {"": pairs}, "What compiling gains in decoding", legend)
+        yield gain_chart(
+            self.run, {"": pairs}, "Decoding speed with and without compilation", legend
+        )
         rows = [
             [name, *(verdicts.interval(self.run.values(case, "compile")) for case in pair)]
             for name, pair in pairs.items()
         ]
-        caption = "Seconds until the second token, from one start beside another"
-        yield fwguide.table(["", "Compiled", "Eager"], rows, caption)
+        caption = "Start-up time until the second token, in seconds"
+        yield fwguide.table(["Framework", "Compiled", "Eager"], rows, caption)
 
     def first_token(self) -> Iterator[Html]:
-        yield self.chart("first", "Reading a prompt")
+        yield self.chart("first", "Prefill speed")
         rows = [
             [title, verdicts.amount(1000 * self.prompt / self._speeds[case])]
             for case, title in cases("first").items()
         ]
-        yield fwguide.table(["", "Milliseconds to the first token"], rows)
+        yield fwguide.table(["Implementation", "Time to the first token (ms)"], rows)

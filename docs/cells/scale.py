@@ -14,12 +14,34 @@ from .common import timing_guard
 _DEVICES = ("#3b7dd8", "#e08a1e", "#3a9d5d", "#b356c9")
 _SHOWN = ("embed_tokens", "0.q_proj", "0.o_proj", "0.up_proj", "0.down_proj", "1.q_proj")
 
+# The examples save their results under short keys. These are the labels that readers see.
+_STRATEGIES = {
+    "data parallel": "Data parallel",
+    "fully sharded": "FSDP",
+    "tensor parallel": "Tensor parallel",
+    "both": "FSDP + tensor parallel",
+    "pipeline": "Pipeline parallel",
+}
+_TECHNIQUES = {
+    "plain": "baseline",
+    "checkpointing": "activation checkpointing",
+    "accumulation": "gradient accumulation",
+    "bfloat16": "mixed precision",
+}
+_COMPILATIONS = {
+    "whole": "whole model",
+    "regional": "regional compilation",
+    "unrolled": "Python loop",
+    "scan": "with scan",
+}
+_LOSSES = "Every parallelism strategy gives the same losses as one device, in float64"
+
 
 class Sharding:
     def __init__(self) -> None:
         topic = fwguide.load("sharding")
         self.plans, self.whole = topic.values("plans"), topic.values("one_bytes")
-        self.gap = number(topic.check("Every plan's losses, in float64").difference, ".0e")
+        self.gap = number(topic.check(_LOSSES).difference, ".0e")
 
     def share(self, plan: str) -> str:
         found = self.plans.get("pytorch")
@@ -28,7 +50,7 @@ class Sharding:
     def table(self) -> Html:
         rows = [
             [
-                f"{name.capitalize()}: {label(key)}",
+                f"{_STRATEGIES[name]} in {label(key)}",
                 f"{plan['bytes'] / 1e3:,.0f} ({plan['bytes'] / self.whole[key]:.0%})",
                 ", ".join(f"{n} {kind}" for kind, n in sorted(plan["collectives"].items())),
             ]
@@ -36,25 +58,30 @@ class Sharding:
             for key, plans in self.plans.items()
             if (plan := plans.get(name))
         ]
-        return fwguide.table(["Plan", "kB on a device", "Collectives in a step"], rows)
+        columns = ["Strategy", "kB per device (share of the total)", "Communication in one step"]
+        caption = "Memory for weights and optimiser state, and communication, by strategy"
+        return fwguide.table(columns, rows, caption)
 
     def guards(self) -> Iterator[Html | None]:
         if plans := self.plans.get("pytorch"):
             calls = plans["fully sharded"]["collectives"]
             yield fwguide.guard(
-                calls.keys() == {"all-gather", "reduce-scatter"}, "FSDP2 only gathers and scatters"
+                calls.keys() == {"all-gather", "reduce-scatter"},
+                "FSDP2 uses only all-gather and reduce-scatter",
             )
         if plans := self.plans.get("flax"):
             calls = plans["fully sharded"]["collectives"]
-            yield fwguide.guard("reduce-scatter" not in calls, "XLA on a CPU scatters nothing")
+            yield fwguide.guard(
+                "reduce-scatter" not in calls, "XLA uses no reduce-scatter on a CPU"
+            )
 
     def pictures(self) -> Iterator[Html]:
         """For each framework, the main weights; and folded beneath, every weight."""
         for key, plans in self.plans.items():
             names = list(plans["both"]["parts"][0])
             main = [n for end in _SHOWN for n in names if n.endswith(f"{end}.weight")]
-            title = f"{label(key)}: where each weight lives"
-            summary = f"<summary>Every weight in {label(key)}</summary>"
+            title = f"Weight shards on each device in {label(key)}"
+            summary = f"<summary>Show all the weights in {label(key)}</summary>"
             rest = f"<details>{summary}{_grid(title, plans, names)}</details>"
             yield Html(_grid(title, plans, main) * (key in ("pytorch", "flax")) + rest)
 
@@ -62,12 +89,12 @@ class Sharding:
 def _grid(title: str, plans: dict[str, Any], names: list[str]) -> str:
     rows = [
         [
-            name.removesuffix(".weight"),
+            f"`{name.removesuffix('.weight')}`",
             *(Html(_parts([d.get(name) for d in plan["parts"]])) for plan in plans.values()),
         ]
         for name in names
     ]
-    return fwguide.table(["Weight", *map(str.capitalize, plans)], rows, title).markup
+    return fwguide.table(["Weight", *(_STRATEGIES[name] for name in plans)], rows, title).markup
 
 
 def _parts(devices: list[list[float] | None]) -> str:
@@ -80,9 +107,13 @@ def _parts(devices: list[list[float] | None]) -> str:
             shapes += f'<rect {box} fill="{_DEVICES[i]}"/>'
         shapes += f'<path d="M{24 * i + 1} 1h20v20h-20z" fill="none" stroke="currentColor"/>'
         words.append(
-            f"{part[2]:.0%} of the rows by {part[3]:.0%} of the columns" if part else "none"
+            f"{part[2]:.0%} of the rows and {part[3]:.0%} of the columns" if part else "nothing"
         )
-    alt = f"Each device: {words[0]}" if len(set(words)) == 1 else f"Devices: {listed(words)}"
+    alt = (
+        f"Each device stores {words[0]}"
+        if len(set(words)) == 1
+        else f"In order, the devices store: {'; '.join(words)}"
+    )
     return f'<svg role="img" aria-label="{alt}" width="96" height="22">{shapes}</svg>'
 
 
@@ -109,17 +140,26 @@ class Memory:
         parts = ("weights", "gradients", "moments", "activations")
         rows = [
             [
-                f"{label(key)}, {way}",
+                f"{label(key)}, {_TECHNIQUES[way]}",
                 *(row[p] / 1e6 for p in parts),
                 self.of_plain(way, "flops", key),
             ]
             for key, ways in self.measured.items()
             for way, row in ways.items()
         ]
-        columns = ["", *(f"{part.capitalize()}, MB" for part in parts), "Arithmetic"]
-        return fwguide.table(
-            columns, rows, "Four layers, eight rows of 128 tokens, float32 weights"
+        columns = [
+            "Technique",
+            "Weights (MB)",
+            "Gradients (MB)",
+            "Optimiser state (MB)",
+            "Activations (MB)",
+            "FLOPs, relative to baseline",
+        ]
+        caption = (
+            "Memory for one training step of a four-block Llama with float32 weights, "
+            "on eight sequences of 128 tokens"
         )
+        return fwguide.table(columns, rows, caption)
 
 
 class Depth:
@@ -136,11 +176,11 @@ class Depth:
 
     def charts(self) -> Iterator[Html | None]:
         for key, ways in self.seconds.items():
-            series = {f"{key}:{way}": seconds for way, seconds in ways.items()}
-            title = f"{label(key)}: the first step, compiling included"
-            yield fwguide.line_chart(series, title, "layers", "seconds", self.depths)
+            series = {f"{key}:{_COMPILATIONS[way]}": seconds for way, seconds in ways.items()}
+            title = f"Time of the first training step in {label(key)}, including compilation"
+            yield fwguide.line_chart(series, title, "transformer blocks", "seconds", self.depths)
             whole, repeated = (seconds[-1] / seconds[0] for seconds in ways.values())
-            sentence = "only the whole model's time grows much"
+            sentence = "compile time grows much with depth only when the whole model is compiled"
             yield timing_guard(repeated < 1.5 < whole, sentence, self._live)
 
 
@@ -156,9 +196,7 @@ class Profiles:
             f'href="data:application/gzip;base64,{escape(trace)}">{label(key)}</a>'
             for key, trace in self.topic.values("trace").items()
         ]
-        return Html(
-            f"<p>Download the traces: {listed(links) or 'none was made in this build'}.</p>"
-        )
+        return Html(f"<p>Download the traces: {listed(links) or 'none was produced'}.</p>")
 
 
 def bridges() -> Html:
@@ -167,4 +205,4 @@ def bridges() -> Html:
         [topic.label(key), *(answer.partition(":")[0] for answer in outcome.values())]
         for key, outcome in topic.values("outcome").items()
     ]
-    return fwguide.table(["Bridge", "Values", "Gradients", "Compilation"], rows)
+    return fwguide.table(["Bridge", "Correct outputs", "Gradients work", "Compilation works"], rows)
