@@ -40,8 +40,8 @@ class Options:
             )
         if self.calibrate and (self.full or {PLAIN, TWIN} - {case.name for case in self.cases}):
             raise InputError(
-                f"--calibrate cannot be used with --full, and --frameworks must include the "
-                f"framework that the case {PLAIN} uses"
+                f"--calibrate needs the cases {PLAIN} and {TWIN}: the topic must define them, and "
+                "--frameworks must include their framework. It cannot be used with --full"
             )
         if self.disturb and not self.calibrate:
             raise InputError("--disturb can only be used with --calibrate")

@@ -36,9 +36,9 @@ def test_a_run_its_table_and_its_file(project, toy):
     done = project.cli(*toy.args, "--words", 80, "--out", "r.json")
     assert done.returncode == 0, done.stderr
     assert "Counting: Lightning is faster than Flax." in done.stdout
-    assert "Words per" in done.stdout and "with 80 words." in done.stdout
+    assert "Words per" in done.stdout and "used 80 words." in done.stdout
     assert "image" not in done.stdout.lower()
-    assert "lightning/short over flax/short, speed: 4.00 (" in done.stderr
+    assert "speed ratio of lightning/short to flax/short: 4.00 (" in done.stderr
     result = files.read(project.root / "r.json")
     assert result.values("flax/long") == pytest.approx([10] * 4)  # 80 words in 8 s
     assert "words per second" in fwguide.timing_chart(result, ["flax/long"], "title").markup
@@ -177,9 +177,9 @@ def test_a_bare_case_is_read_from_its_output_and_memory_includes_workers(toy):
         (["--out", "no/such.json"], "cannot write"),
         (["--budget", "soon"], "'soon' is not a time"),
         (["--budget", "0m"], "--budget must be at least 1"),
-        (["--disturb"], "--disturb is for --calibrate"),
+        (["--disturb"], "--disturb can only be used with --calibrate"),
         (["--calibrate"], "--calibrate needs"),
-        (["--topic", "tyo"], "'tyo' is no topic with a bench.toml; there are: toy"),
+        (["--topic", "tyo"], "'tyo' is not a topic with a bench.toml; choose from toy"),
     ],
 )
 def test_bad_options_are_refused_before_measuring(project, toy, args, message):

@@ -261,7 +261,7 @@ def test_the_reading_is_printed_and_the_prepared_path_can_be_trained_on(project,
         "val": ["`part` = test"],
     }
     assert "x.csv (image column `id`, label column `kind`, split column `part`)" in done.stderr
-    assert "give the prepared path to --data" in done.stderr
+    assert "pass its prepared path to --data" in done.stderr
 
     project.topic("count", 'args = ["{data}"]', pytorch="x = 1")
     (run,) = fwguide.load("count", data=printed["path"]).runs

@@ -177,7 +177,7 @@ def test_a_label_stays_a_name_and_a_new_one_is_noticed(tmp_path):
     [
         ("{}.jpg", "id,sex,age\n0,m,old\n1,f,old\n2,m,new\n3,f,new", "--label-column"),
         ("{}.jpg", "id,label\n0,a\n1,a\n2,b\n3,b\n0,b", "two different values"),
-        ("*/*{}.jpg", "id,label\ncat0,a\ncat1,b\ndog0,a\ndog1,b", "sorts the images otherwise"),
+        ("*/*{}.jpg", "id,label\ncat0,a\ncat1,b\ndog0,a\ndog1,b", "groups the images differently"),
     ],
 )
 def test_an_unclear_table(tmp_path, pattern, text, cause):

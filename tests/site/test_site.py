@@ -192,7 +192,7 @@ def test_a_contributed_result_appears_as_a_recorded_run(project, site):
     (project.root / "docs/data/mine.json").write_text(json.dumps(record))
     done = site(recorded=(CONF.parent / "experiment/recorded.md").read_text("utf-8"))
     assert done.returncode == 0, done.stderr
-    assert f"Recorded on {record['date']} on the CPU: My &lt;laptop&gt;" in text(
+    assert f"Saved result, measured on {record['date']} on the CPU: My &lt;laptop&gt;" in text(
         project, "recorded"
     )
     (listed,) = json.loads((project.root / "out/results.json").read_text())["benchmarks"]
