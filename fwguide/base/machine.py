@@ -119,7 +119,7 @@ def unmet(requires: Sequence[str]) -> str:
             }
             if not fits[name]:
                 wanted = needs(requires)[0] if name in _SYSTEMS else PLATFORMS[name]
-                return f"needs {wanted}, but this is {system} on {processor}"
+                return f"needs {wanted}, but the machine runs {system} on {processor}"
             continue
         if name == "gpu":
             found, fault = describe()["gpus"], describe().get("gpu_fault")
@@ -130,7 +130,7 @@ def unmet(requires: Sequence[str]) -> str:
         else:
             found, fault = shutil.which(name), ""
         if not found:
-            cause = f"but {fault}" if fault else "which this machine does not have"
+            cause = f"but {fault}" if fault else "which was not available"
             return f"needs {_need(name)}, {cause}"
     return ""
 

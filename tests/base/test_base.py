@@ -21,7 +21,7 @@ def test_what_is_not_there_has_no_key(tmp_path):
 def test_a_probe_that_crashes_is_not_an_absence(tmp_path, monkeypatch, program, requirement):
     monkeypatch.setenv("PATH", os.fspath(tmp_path))
     monkeypatch.setattr(machine, "describe", machine.describe.__wrapped__)
-    assert machine.unmet([requirement]).endswith("which this machine does not have")
+    assert machine.unmet([requirement]).endswith("which was not available")
     (tmp_path / program).write_text("#!/bin/sh\necho 'Driver mismatch' >&2; exit 9")
     (tmp_path / program).chmod(0o755)
     assert machine.unmet([requirement]).endswith(f"`{program}` failed: Driver mismatch")

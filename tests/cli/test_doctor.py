@@ -56,4 +56,4 @@ def test_it_names_what_will_not_run(doctor, project, monkeypatch):
 def test_what_a_platform_cannot_do_has_its_reason(monkeypatch, need, system, processor, met):
     monkeypatch.setattr(machine.platform, "system", lambda: system)
     monkeypatch.setattr(machine.platform, "machine", lambda: processor)
-    assert machine.unmet([need]).endswith(f"this is {system} on {processor}") != met
+    assert machine.unmet([need]).endswith(f"the machine runs {system} on {processor}") != met

@@ -113,7 +113,7 @@ def _explanation(trap: Trap) -> list[nodes.paragraph]:
     """The paragraphs that open a section: the symptom, the cause, and a fix that suits all."""
     parts = {"Symptom": trap.symptom}
     if trap.error:
-        parts["Error message"] = f"`{trap.error}`"
+        parts["Error"] = f"The error message contains `{trap.error}`."
     parts["Cause"] = trap.cause
     if trap.no_setting:
         parts["Cause"] += " No argument or setting removes this difference."
