@@ -132,9 +132,10 @@ class Calculator:
         """Return a table that gives the calculator's field for each input of the formula."""
         rows = [
             [f"`{name}`", title]
-            for fields in (*_NUMBERS.values(), _SWITCHES)
+            for fields in _NUMBERS.values()
             for name, (title, _) in fields.items()
         ]
+        rows += [[f"`{name}`", title] for name, (title, _) in _SWITCHES.items()]
         rows.append(["`size`", "Bytes per stored number, which is 4 for float32"])
         return fwguide.table(["Input", "Meaning"], rows)
 

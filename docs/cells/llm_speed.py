@@ -64,7 +64,11 @@ class Speed:
             assert share.estimate
             ratios += [share, lead] if case != REFERENCE else [share]
             rows.append([title, f"{share.estimate.value:.0%}", lead if case != REFERENCE else "-"])
-        columns = ["Implementation", "Share of memory bandwidth used", "Compared with Transformers"]
+        columns = [
+            "Implementation",
+            "Share of memory bandwidth used",
+            "Speed relative to Transformers",
+        ]
         return showing(ratios, fwguide.table(columns, rows, origin(self.run, "Decoding speed")))
 
     def compiling(self) -> Iterator[Html]:
@@ -77,7 +81,7 @@ class Speed:
             [name, *(verdicts.interval(self.run.values(case, "compile")) for case in pair)]
             for name, pair in pairs.items()
         ]
-        caption = "Start-up time until the second token, in seconds"
+        caption = "Seconds to generate the first two tokens, including any compilation"
         yield fwguide.table(["Framework", "Compiled", "Eager"], rows, caption)
 
     def first_token(self) -> Iterator[Html]:

@@ -148,7 +148,7 @@ class Memory:
             for way, row in ways.items()
         ]
         columns = [
-            "Technique",
+            "Framework and technique",
             "Weights (MB)",
             "Gradients (MB)",
             "Optimiser state (MB)",
