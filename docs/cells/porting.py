@@ -47,6 +47,7 @@ SETTING_LABELS = {
     "Adagrad accumulator": "Adagrad initial accumulator value",
     "AdamW decay": "AdamW weight decay",
     "Adadelta decay": "Adadelta decay rate",
+    "Lion decay": "Lion weight decay",
     "RMSprop decay": "RMSprop decay rate",
 }
 
@@ -74,9 +75,9 @@ class Resnet:
         topic = fwguide.load("resnet")
         run = topic.select("pytorch:published")[0]
         self.source = (
-            f"This is a saved result from {run.recorded}, because that run downloads the weights."
+            "That figure is a saved result. This build of the site did not download the weights."
             if run.recorded
-            else "This was measured when this site was built."
+            else "That figure was measured when this site was built."
         )
         check = topic.check(
             "With published weights, the ports give the same logits as the original"
