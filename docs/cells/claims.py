@@ -55,5 +55,5 @@ class Claims:
             verdict = Judged(link, TONES.get(row["verdict"], "open"))
             rows.append([f"{row['number']}. {row['claim']}", verdict, row["finding"]])
             tags.append({"Verdict": [words], "Source": [row["who"]], "Kind of verdict": [basis]})
-        columns = ["Claim", "Verdict, with a link to the evidence", "What we found"]
+        columns = ["Claim", "Verdict", "What we found"]
         return fwguide.table(columns, rows, searchable=True, tags=tags)

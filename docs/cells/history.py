@@ -1,7 +1,7 @@
 """The history page."""
 
 import fwguide
-from fwguide.report.html import Html
+from fwguide.report.html import Html, inline
 
 from . import measures
 
@@ -36,8 +36,8 @@ def entry_points() -> Html:
 
 
 def events() -> Html:
-    rows = [
-        [row["date"], row["framework"], row["event"], fwguide.source_link(row)]
-        for row in fwguide.rows("timeline")
-    ]
-    return fwguide.table(["Date", "Framework", "Event", "Source"], rows, searchable=True)
+    rows = []
+    for row in fwguide.rows("timeline"):
+        event = Html(f"{inline(row['event'])} ({fwguide.source_link(row).markup()})")
+        rows.append([row["date"], row["framework"], event])
+    return fwguide.table(["Date", "Framework", "Event"], rows, searchable=True)

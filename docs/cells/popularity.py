@@ -21,7 +21,7 @@ TABLES = ("pypi_downloads", "github_stars", "papers", "surveys", "jobs")
 HACKER_NEWS = "Hacker News Who is hiring posts"
 DIRECT_COUNT = f"{HACKER_NEWS} (direct count)"
 JOB_SAMPLES = {  # what a reader sees for each `population`
-    HACKER_NEWS: "job postings on Hacker News (yearly count by a third party)",
+    HACKER_NEWS: "job postings on Hacker News each year",
     DIRECT_COUNT: "job postings on Hacker News (our count)",
     "new listings on public job boards": "new postings on public job boards",
     "US AI-engineer postings on Glassdoor": "US job postings for AI engineers on Glassdoor",
@@ -74,6 +74,11 @@ def _bars(table: list[Row], title: str, unit: str) -> Html:
     reading = Reading(table, "share_pct")
     figures = {series_key(name): figure for name, figure in reading.figures.items()}
     return bar_chart(figures, title + reading.caution, unit)
+
+
+def _year_label(row: Row) -> str:
+    """Return a row's year, with a warning if its figure is second-hand."""
+    return f"{row['year']}, second-hand" if row["evidence"] == "secondary" else row["year"]
 
 
 def _cells(figures: dict[str, float], names: Iterable[str]) -> list[str]:
@@ -200,7 +205,8 @@ class Popularity:
         every = where(self.tables["papers"], series="conference_mentions")
         for venue in ("CVPR", "NeurIPS", "ICML", "ICLR", "ACL", "EMNLP"):
             lines = _lines(where(every, venue=venue), "framework", "share_pct", _one, day="year")
-            title = f"Papers that name only one of the two: {measures.conference(venue)}"
+            conference = measures.conference(venue)
+            title = f"Papers that name only PyTorch or only TensorFlow: {conference}"
             yield trend_chart(lines, title, "% of papers")
         yield source_note(
             every,
@@ -235,7 +241,7 @@ class Popularity:
         pytorch = where(self._winners, framework="PyTorch")
         for (basis,), part in grouped(pytorch, "share_pct", "share_of").items():
             shares = {
-                f"pytorch:{row['year']}{Reading([row], '').caution}": float(row["share_pct"])
+                f"pytorch:{_year_label(row)}": float(row["share_pct"])
                 for row in sorted(part, key=lambda row: row["year"])
             }
             yield bar_chart(shares, f"PyTorch's share of the {basis}", "% of winning solutions")

@@ -191,7 +191,7 @@ def transformers(evidence: Evidence) -> Finding:
         (
             "JAX has few pretrained models",
             "JAX" not in supported["Diffusers"] + supported["timm"],
-            f"{support('Diffusers')} {support('timm')}",
+            f"We checked two large collections of models. {support('Diffusers')} {support('timm')}",
         ),
         (
             "Transformers provides models for JAX today",

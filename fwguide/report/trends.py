@@ -27,7 +27,7 @@ def series_key(name: str) -> str:
 
 def source_link(row: Row) -> Link:
     return Link(
-        "second-hand source" if row.get("evidence") == "secondary" else "source",
+        "second-hand" if row.get("evidence") == "secondary" else "source",
         tables.address(row["source"]),
     )
 
@@ -44,7 +44,7 @@ def source_note(rows: list[Row], name: str, file: str, blind_spot: str) -> Html:
         sentences.append(f"Second-hand figures: {len(quoted):,} of {len(rows):,}.")
     if tables.year(date.today().isoformat()) - tables.year(last["as_of"]) > 1:
         sentences.append("<strong>Old data:</strong> that date is more than a year ago.")
-    sentences.append(Link("Download the CSV file", f"data/{file}.csv").markup() + ".")
+    sentences.append(Link("Download the full data file (CSV)", f"data/{file}.csv").markup() + ".")
     return Html(
         f'<div class="fw-checks fw-run"><p>{" ".join(sentences)}</p>'
         f"<p><strong>What this does not measure:</strong> {escape(blind_spot)}</p></div>"
