@@ -114,7 +114,8 @@ class Defaults:
         rows, tags = [], []
         for name, alike in self._alike.items():
             cells = [
-                " ".join(f"`{key}={value!r}`" for key, value in own.get(name, {}).items()) or "-"
+                "\n".join(f"`{key}` = `{value!r}`" for key, value in own.get(name, {}).items())
+                or "-"
                 for own in self._found.values()
             ]
             rows.append([setting_label(name), "same" if alike else "≠ different", *cells])
