@@ -60,7 +60,7 @@ class RecordedModels:
             "recorded": "Recorded",
             "same_output": "Same output as a plain call",
             "agrees": "Agrees with its copy",
-            "untouched": "Left as it was",
+            "untouched": "Unchanged afterwards",
         }
         rows = []
         for library in dict.fromkeys(trial["library"] for trial in self._trials):
@@ -71,8 +71,8 @@ class RecordedModels:
 
 class PlantedMistakes:
     def __init__(self) -> None:
-        found = fwguide.load("divergence").values("trials", "*:score*")
-        trials = [t | {"run": run.partition(":")[0]} for run, own in found.items() for t in own]
+        by_run = fwguide.load("divergence").values("trials", "*:score*")
+        trials = [t | {"run": run.partition(":")[0]} for run in by_run for t in by_run[run]]
         self._wrong = [t for t in trials if t["mistake"]]
         self._right = [t for t in trials if not t["mistake"]]
         self.wrong, self.right = len(self._wrong), len(self._right)
@@ -95,7 +95,7 @@ class PlantedMistakes:
                 ]
             )
         yield fwguide.table(
-            ["Model", "Located", "Cause named", "Wrong causes", "False alarms"], rows
+            ["Model", "Layer found", "Cause named", "Wrong causes", "False alarms"], rows
         )
         missed = [
             [
@@ -109,8 +109,10 @@ class PlantedMistakes:
             if not t["located"] or (t["cause"] and not t["named"])
         ]
         if missed:
-            columns = ["Port", "Model", "Mistake", "Planted at", "It says"]
-            yield fwguide.table(columns, missed, "Those that it did not locate, or did not explain")
+            columns = ["Port", "Model", "Mistake", "Layer with the mistake", "Layer reported"]
+            yield fwguide.table(
+                columns, missed, "Mistakes whose layer or cause the tool did not find"
+            )
 
 
 def costs() -> Iterator[Html]:
@@ -120,13 +122,19 @@ def costs() -> Iterator[Html]:
         [fwguide.label(key), *(number(own[name], ".2f") for name in names), round(sizes[key])]
         for key, own in topic.values("seconds", "*:large").items()
     ]
-    columns = ["Eager pass, s", "Record and save, s", "Compare, s", "With a mistake, s", "MB"]
+    columns = [
+        "Forward pass (s)",
+        "Record and save (s)",
+        "Compare a correct port (s)",
+        "Compare a wrong port (s)",
+        "File size (MB)",
+    ]
     yield fwguide.table(["Port", *columns], rows)
     for run in topic.select("*:long"):
         if seconds := run.values.get("seconds"):
             yield Html(
                 f"<p>A longer input gives recordings of {run.values['megabytes']:.0f} MB. "
-                f"Comparing two of those takes {seconds['compare']:.1f} s if they agree, and "
+                f"Comparing two of them takes {seconds['compare']:.1f} s if they agree, and "
                 f"{seconds['explain']:.1f} s with a mistake in attention whose cause is unknown."
                 "</p>"
             )

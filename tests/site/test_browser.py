@@ -18,6 +18,7 @@ from conftest import serving
 from playwright.sync_api import expect
 
 from fwguide.base import paths
+from fwguide.topics import catalog
 
 pytestmark = pytest.mark.browser
 MISFITS = """async () => {
@@ -60,14 +61,13 @@ def test_every_page_fits_every_width_without_errors_or_other_hosts(visit):
 
 
 @pytest.mark.parametrize("width", WIDTHS)
-def test_the_first_screen_has_the_answer_the_build_and_a_way_on_for_each_reader(visit, width):
+def test_the_first_screen_has_the_answer_and_a_way_on_for_each_reader(visit, width):
     page = visit("index", width)
     expect(page.get_by_text("Use PyTorch", exact=True)).to_be_in_viewport()
-    expect(page.locator(".fw-stamp")).to_be_in_viewport(ratio=1)
     expect(page.locator(".fw-doors")).to_be_in_viewport(ratio=1)
     expect(page.locator(".fw-doors a")).to_have_count(6)
-    for listing in page.locator(".fw-code:visible").all() * (width > 1200):
-        expect(listing).to_be_in_viewport(ratio=1)
+    if width > 1200:
+        expect(page.locator("article table").first).to_be_in_viewport(ratio=1)
 
 
 @pytest.mark.parametrize("width", WIDTHS)
@@ -85,8 +85,10 @@ def test_the_sidebar_is_folded_has_the_contents_and_closes_after_a_tap(visit, wi
 
 def test_the_status_page_opens_with_what_did_not_run(visit):
     page = visit("about/status")
-    expect(page.get_by_text("none failed")).to_be_in_viewport()
-    assert page.locator("article caption").first.inner_text() in ("Not run", "Recorded")
+    expect(page.get_by_text("Nothing failed")).to_be_in_viewport()
+    subjects = page.locator("#all-examples-by-subject tbody th")
+    expect(subjects.locator("a")).to_have_count(len(catalog.topics()))
+    expect(page.locator("#benchmarks").get_by_text("Measured by this build")).to_be_visible()
 
 
 @pytest.mark.parametrize("width", WIDTHS)

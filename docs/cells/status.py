@@ -1,0 +1,166 @@
+"""The page that says what this build of the site ran, and what it did not."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import fwguide
+from fwguide import Link
+from fwguide.base import paths
+from fwguide.bench.files import Benchmark
+from fwguide.report import verdicts
+from fwguide.report.html import Html, Judged, Tone
+from fwguide.running.results import Run, TopicResult
+from fwguide.topics import catalog
+
+_RESULTS: dict[str, tuple[str, Tone]] = {
+    "passed": ("passed", "good"),
+    "changed": ("changed", "mixed"),
+    "failed": ("failed", "bad"),
+    "recorded": ("saved results", "open"),
+    "partly recorded": ("passed, with some saved results", "good"),
+}
+_DIRECTIVE = re.compile(r"(?m)^`+\{(?:compare|agreement|traps)\} (\w+)")
+_BENCHMARK_PAGES = {"cnn": "../experiment/speed.html", "llm": "../llm/speed.html"}
+
+
+@cache
+def _pages() -> dict[str, str]:
+    """Map each topic to the page that shows the most of it, as an address from the status page."""
+    uses: dict[str, Counter[str]] = defaultdict(Counter)
+    for page in sorted(paths.docs().rglob("*.md")):
+        name = page.relative_to(paths.docs()).with_suffix(".html").as_posix()
+        if not name.startswith(("about/", "compare/")):  # these only borrow examples
+            for topic in _DIRECTIVE.findall(page.read_text("utf-8")):
+                uses[topic][f"../{name}"] += 1
+    return {topic: pages.most_common(1)[0][0] for topic, pages in uses.items()}
+
+
+def _link(topic: TopicResult) -> Link:
+    return Link(topic.title, _pages().get(topic.name, ""))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def _passed(items: list[Any]) -> str:
+    return f"{sum(item.status == 'passed' for item in items)} of {len(items)}"
+
+
+class Status:
+    def __init__(self) -> None:
+        self._info = fwguide.build_info()
+        self.date, self.machine = self._info["date"], self._info["machine"]
+        self._topics = [fwguide.load(topic["name"]) for topic in self._info["topics"]]
+        self._runs = [(topic, run) for topic in self._topics for run in topic.runs]
+        self._benchmarks = list(fwguide.benchmarks().values())
+
+    @property
+    def gpus(self) -> str:
+        return ", ".join(self.machine["gpus"]) or self.machine.get("gpu_fault") or "no NVIDIA GPU"
+
+    @property
+    def outcome(self) -> str:
+        """Summarise the build in a few sentences."""
+        saved = sum(bool(run.recorded) for _, run in self._runs)
+        ran = sum(run.status in ("passed", "failed") for _, run in self._runs) - saved
+        failed, changed = len(self._problems("failed")), len(self._problems("changed"))
+        sentences = [
+            f"This build of the site ran {_count(ran, 'example')}.",
+            f"It found {_count(failed, 'failure')}." if failed else "Nothing failed.",
+        ]
+        if changed:
+            sentences.append(f"The result changed in {_count(changed, 'check')}.")
+        sentences.append(f"It used a saved result for {_count(saved, 'more example')}.")
+        if not_run := len(self._not_run()):
+            sentences.append(f"It has no result for {_count(not_run, 'example')}.")
+        return " ".join(sentences)
+
+    def exceptions(self) -> Iterator[Html]:
+        """Give a table each for what failed, what changed and what did not run, if anything did."""
+        tables = {
+            "Failed": self._problems("failed"),
+            "Changed": self._problems("changed"),
+            "Not run": self._not_run(),
+        }
+        for caption, rows in tables.items():
+            if rows:
+                yield fwguide.table(["Subject", "Example or check", "Reason"], rows, caption)
+
+    def _problems(self, status: str) -> list[list[Link | str]]:
+        rows: list[list[Link | str]] = []
+        for topic in self._topics:
+            named = [(topic.label(run.name), run) for run in topic.runs]
+            rows += [
+                [_link(topic), name, run.reason] for name, run in named if run.status == status
+            ]
+            rows += [[_link(topic), c.title, c.reason] for c in topic.checks if c.status == status]
+        if status == "failed":
+            for benchmark in (run for run in self._benchmarks if not run.recorded):
+                link = _benchmark_link(benchmark)
+                rows += [[link, f"`{case}`", reason] for case, reason in benchmark.failures.items()]
+        return rows
+
+    def _not_run(self) -> list[list[Link | str]]:
+        return [
+            [_link(topic), topic.label(run.name), run.reason]
+            for topic, run in self._runs
+            if run.status not in ("passed", "failed")
+        ]
+
+    def saved_results(self) -> Html:
+        rows = []
+        for topic in self._topics:
+            if saved := [run for run in topic.runs if run.recorded]:
+                rows.append([_link(topic), f"{len(saved)} of {len(topic.runs)}", _origin(saved)])
+        if not rows:
+            return Html("<p>This build used no saved results.</p>")
+        return fwguide.table(["Subject", "Examples with a saved result", "Saved on"], rows)
+
+    def benchmarks(self) -> Html:
+        rows = []
+        for benchmark in self._benchmarks:
+            if benchmark.recorded:
+                source = f"Saved result from {benchmark.date}"
+            elif benchmark.samples:
+                source = "Measured by this build"
+            else:
+                source = "Not run: " + "; ".join(dict.fromkeys(benchmark.not_run.values()))
+            timed = len({sample.case for sample in benchmark.samples})
+            hardware = verdicts.hardware(benchmark).removeprefix("a ") if timed else "-"
+            rows.append([_benchmark_link(benchmark), source, hardware, timed])
+        return fwguide.table(["Benchmark", "Source", "Hardware", "Configurations timed"], rows)
+
+    def topics(self) -> Html:
+        rows = [
+            [
+                _link(topic),
+                Judged(*_RESULTS.get(topic.status, (topic.status, "open"))),
+                _passed(topic.runs),
+                _passed(topic.checks),
+                round(sum(run.seconds for run in topic.runs)),
+                f"`{topic.name}`",
+            ]
+            for topic in self._topics
+        ]
+        columns = ["Subject", "Result", "Examples passed", "Checks passed", "Seconds", "Folder"]
+        return fwguide.table(columns, rows, searchable=True)
+
+    def versions(self) -> Html:
+        return fwguide.table(["Package", "Version"], self._info["versions"].items())
+
+
+def _origin(saved: list[Run]) -> str:
+    """Say when and where these results were saved, and how that build differed from this one."""
+    sentences = [f"{run.recorded}." for run in saved]
+    sentences += [sentence for run in saved for sentence in run.caveat_sentences]
+    return " ".join(dict.fromkeys(sentences))
+
+
+def _benchmark_link(benchmark: Benchmark) -> Link:
+    topic = benchmark.about.topic
+    page = "../experiment/recorded.html" if benchmark.recorded else _BENCHMARK_PAGES.get(topic, "")
+    return Link(catalog.topic(topic).title, page)
