@@ -94,9 +94,9 @@ class Variants:
         return ratio_table(self.run, pairs, "Speed of built-in and hand-written training loops")
 
     def backends(self) -> Iterator[Html]:
-        yield timing_chart(self.run, BACKENDS, "Training speed of Keras on each backend")
+        yield timing_chart(self.run, ON_BACKENDS, "Training speed of Keras on each backend")
         yield timing_chart(
-            self.run, BACKENDS, "Time of the first Keras step on each backend", "compile"
+            self.run, ON_BACKENDS, "Time of the first Keras step on each backend", "compile"
         )
 
     def transformer(self) -> Iterator[Html]:
@@ -113,7 +113,7 @@ class Variants:
         sizes = {name: case.batch_size for name, case in self.run.cases.items()}
         groups = {
             fwguide.label(key): {
-                case: f"batch size {sizes[case]}"
+                case: f"Batch size {sizes[case]}"
                 for case in (f"{key}/batch-8", f"{key}/memory", f"{key}/batch-128")
                 if case in sizes
             }

@@ -15,6 +15,7 @@ from fwguide.report.html import Html, table
 from fwguide.report.text import listed
 
 SOLID, PALE = 0.8, 0.3
+LONGEST_AXIS_LABEL = 40  # characters; a longer label would be cut off on a phone
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ def chart(benchmark: Benchmark, groups: Mapping[str, list[Row]], look: Look, mor
     better = "higher" if look.metric == "speed" else "lower"
     measure = benchmark.metric(look.metric)
     unit = f"{measure} ({better} is better)"
+    axis_label = unit if len(unit) <= LONGEST_AXIS_LABEL else f"{measure}\n({better} is better)"
     drawn, heading = [], ""
     with canvas(0.75 + 0.25 * all(look.legend) + 0.36 * len(lines), in_rows=True) as drawing:
         axes = drawing.axes
@@ -70,7 +72,7 @@ def chart(benchmark: Benchmark, groups: Mapping[str, list[Row]], look: Look, mor
         ticks = {y: line.label for y, line in enumerate(lines) if isinstance(line, Row)}
         axes.set_yticks(list(ticks), list(ticks.values()))
         edge = max(ends for _, _, ends in drawn) * (1.25 if all(look.legend) else 1.17)
-        axes.set(xlabel=unit, xlim=(0, look.limit or edge), ylim=(len(lines) - 0.4, -0.6))
+        axes.set(xlabel=axis_label, xlim=(0, look.limit or edge), ylim=(len(lines) - 0.4, -0.6))
         axes.locator_params(axis="x", nbins=5)
         axes.grid(axis="x")
         if all(look.legend):

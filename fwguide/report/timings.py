@@ -48,7 +48,7 @@ def about_run(benchmark: Benchmark) -> Html:
         return Html(f'<div class="fw-checks">{notices}</div>')
     return Html(
         f'<div class="fw-checks fw-run"><p>{escape(facts)}</p>{notices}'
-        f'<p class="fw-versions">Ran on {escape(versions)}.</p></div>'
+        f'<p class="fw-versions">Versions used: {escape(versions)}.</p></div>'
     )
 
 
