@@ -12,9 +12,14 @@ _VARIABLES = re.compile(r"[a-z_][\w.]*(, [a-z_][\w.]*)*")
 
 
 def number(value: float | None, spec: str = ".3g") -> str:
-    """A number for prose, in a format such as `.1%`; None is a result that did not run."""
+    """Format a number for prose, with a specification such as `.1%`.
+
+    A count is never rounded to significant digits. None stands for a result that did not run.
+    """
     if value is None:
         return "(not run)"
+    if isinstance(value, int) and spec.endswith("g"):
+        return f"{value:,}"
     text = format(value, spec)
     if spec.endswith("g") and 1000 <= abs(rounded := float(text.replace(",", ""))) < 1e12:
         return format(rounded, ",.12g")  # 1,540 and not 1.54e3

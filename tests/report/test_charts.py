@@ -1,4 +1,4 @@
-"""Line charts of series that differ in length."""
+"""Line charts of series that differ in length, and bar charts of counts."""
 
 import re
 
@@ -29,3 +29,9 @@ def test_series_without_values_draw_nothing():
 def test_a_series_longer_than_x_is_named():
     with pytest.raises(fwguide.InputError, match="'jax' has 3 values, and `x` has only 2"):
         fwguide.line_chart({"jax": [1, 2, 3]}, "Loss", "epoch", "loss", [1, 2])
+
+
+def test_a_bar_chart_does_not_round_counts():
+    markup = fwguide.bar_chart({"pytorch": 1541, "jax": 123456}, "Papers", "papers").markup
+    assert "PyTorch has 1,541" in markup and "JAX has 123,456" in markup
+    assert "1,540" not in markup

@@ -130,7 +130,7 @@ def test_without_javascript_a_chart_is_a_picture(visit):
 
 def test_the_calculator_follows_the_checked_formula_and_names_bad_input(visit):
     form = visit("scale/memory").locator(".fw-calculator")
-    form.get_by_label("Devices that split a layer").fill("2")
+    form.get_by_label("Tensor-parallel devices").fill("2")
     given = form.evaluate(
         """form => Object.fromEntries([...form.querySelectorAll("input")]
             .map(i => [i.name, Number(i.type === "checkbox" ? i.checked : i.value)]))"""

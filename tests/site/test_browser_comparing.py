@@ -90,7 +90,7 @@ def test_without_javascript_every_listing_is_there(visit):
 @pytest.mark.parametrize("width", WIDTHS)
 def test_a_copied_listing_prints_what_the_page_shows(visit, width):
     page = visit("api/differentiation", width, permissions=["clipboard-read", "clipboard-write"])
-    panel = page.locator("#higher-orders .fw-panel:visible")
+    panel = page.locator("#higher-order-derivatives .fw-panel:visible")
     (button := panel.locator(".fw-copy")).click()
     expect(button).to_have_text("Copied")
     box, code = button.bounding_box(), panel.locator(".fw-code").bounding_box()
@@ -116,3 +116,19 @@ def test_the_int8_route_comes_with_its_loader_and_says_what_folder_is(visit):
     assert {"pytorch_quantise.py", "pytorch_executorch_quantise.py"} < files.keys()
     assert "pytorch_classifier.py FOLDER" in files["README.txt"]
     assert "FOLDER is your folder of images" in files["README.txt"]
+
+
+@pytest.mark.parametrize(
+    ("name", "left", "right"),
+    [
+        ("pytorch-vs-jax", {"pytorch"}, {"jax", "flax"}),
+        ("pytorch-vs-tensorflow", {"pytorch", "lightning"}, {"tensorflow", "keras"}),
+        ("tensorflow-vs-jax", {"tensorflow", "keras"}, {"jax", "flax"}),
+    ],
+)
+def test_a_head_to_head_page_shows_both_sides_whatever_the_reader_chose(visit, name, left, right):
+    page = visit(f"compare/{name}")
+    page.get_by_label("Your framework").select_option("lightning")
+    page.get_by_label("Side by side with").select_option("")
+    pairs = [shown.split(",") for shown in showing(page)]
+    assert pairs and all(first in left and second in right for first, second in pairs)

@@ -89,9 +89,9 @@ def test_far_down_the_look_up_table_a_cell_still_has_its_heading(visit, width):
 @pytest.mark.parametrize(
     ("typed", "row"),
     [
-        ("inference", "A plain call puts BatchNorm in another mode"),
-        ("normalization", "LayerNorm has three different epsilons"),
-        ("transformer", "No attention layer is causal by itself"),
+        ("inference", "BatchNorm is in training mode by default, except in Keras"),
+        ("normalization", "LayerNorm has a different default epsilon in each framework"),
+        ("transformer", "Attention is not causal by default in any framework"),
     ],
 )
 def test_the_catalogue_knows_readers_words(visit, typed, row):
@@ -111,7 +111,7 @@ def test_the_catalogue_filters_by_keyboard_and_keeps_its_filter_in_the_address(v
         page.keyboard.press("Tab")
         page.keyboard.type(choice)
         assert 0 < names.count() < before
-    left, shared = ["A plain call puts BatchNorm in another mode"], page.url
+    left, shared = ["BatchNorm is in training mode by default, except in Keras"], page.url
     assert names.all_inner_texts() == left
     names.get_by_role("link").press("Enter")
     expect(page.locator("#bn-mode > h2")).to_be_in_viewport()

@@ -126,11 +126,13 @@ def test_the_answers_follow_the_run():
         return Answers(run)
 
     found = answers(flax_streaming=2, flax_memory=2, lightning_tuned=1)
-    assert found.streaming.startswith("Flax is fastest, ahead of")
-    assert found.mode_matters == "does not change who leads"
-    assert "a factor of 4.0 in Lightning" in found.gains and "a loss of 50% in Flax" in found.gains
-    assert answers(flax_streaming=2, keras_memory=2).mode_matters == "changes the winner"
-    assert answers(flax_streaming=2).mode_matters == "changes who shares the lead"
+    assert found.streaming.startswith("Flax trained fastest, at")
+    assert found.mode_matters.endswith("does not change which framework is fastest.")
+    assert "Lightning by a factor of 4.0" in found.gains
+    assert "Flax by 50%" in found.gains.partition("slowed down")[2]
+    changed = answers(flax_streaming=2, keras_memory=2).mode_matters
+    assert changed.endswith("memory changes which framework is fastest.")
+    assert answers(flax_streaming=2).mode_matters.endswith("are among the fastest.")
 
 
 def test_defaults_are_compared_by_meaning():

@@ -55,7 +55,7 @@ const fwguide = (() => {
     jit compile compilation
     recompilation retracing retrace: recompile
     quantization int8
-    deploy deployment: shipping serve export
+    deploy deployment ship shipping: deploying deployment serve export
     server rest http endpoint: serve
     javascript js web wasm: browser
     ddp distributed multi cluster: worker sharding
