@@ -4,11 +4,11 @@ message: "Write %s instead of '%s'."
 level: error
 ignorecase: true
 swap:
-  listings?: example or code
+  (?<!job )listings?: example or code
   (?<!search )engines?: framework, backend or inference server
   (?<!fine-)(?:un)?tun(?:e|es|ed|ing): fine-tune, or optimise for speed
   proofs?: numerical check
-  prove[sdn]?: check or show
+  prove[dn]: checked
   routes?: export path
   leav(?:e|es|ing) Python: export
   as recorded: saved result
@@ -17,7 +17,7 @@ swap:
   mend(?:s|ed|ing)?: fix
   slips?: mistake
   laps(?:e|es|ed): go out of date
-  traps?: difference or mistake
+  (?<![\[|])traps?: difference or mistake
   rotary positions: rotary position embeddings (RoPE)
   reading (?:a|the) prompt: prefill
   tokens in a row: sequence length
