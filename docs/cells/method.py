@@ -37,8 +37,10 @@ class Method:
             [name, plan.laps, f"{plan.least} to {plan.most}", f"{plan.confidence:.1%}"]
             for name, plan in ((LABELS[DEFAULT], QUICK), (LABELS[THOROUGH], FULL))
         ]
-        columns = ["Benchmark", "Calm turns per case and round", "Rounds", "Confidence level"]
-        return fwguide.table(columns, rows, "Benchmark settings when this site is built")
+        columns = ["Benchmark", "Calm turns for each case in a round", "Rounds", "Confidence level"]
+        return fwguide.table(
+            columns, rows, "Settings of the two benchmarks that a site build can run"
+        )
 
     def planted(self) -> Html:
         rows, ratios = [], []
@@ -46,8 +48,8 @@ class Method:
         for slowdown, case in sorted((size, case) for case, size in planted.items()):
             ratios += (found := [Ratio(run, PLAIN, case) for run in self.runs.values()])
             rows.append([f"{1 + slowdown:.2f} times", *found])
-        caption = "Measured speed of the script relative to each copy, over all rounds"
-        table = fwguide.table(["True ratio", *self.runs], rows, caption)
+        caption = "Speed of the original script divided by the speed of each copy, over all rounds"
+        table = fwguide.table(["Expected ratio", *self.runs], rows, caption)
         return showing(ratios, table)
 
     def trials(self) -> Iterator[Html | None]:
@@ -93,8 +95,8 @@ class Method:
         columns = [
             "Framework",
             "Epoch time (s)",
-            "Epoch time, ten times the images (s)",
+            "Epoch time with ten times as many images (s)",
             "Peak memory (MB)",
-            "Peak memory, ten times the images (MB)",
+            "Peak memory with ten times as many images (MB)",
         ]
         return fwguide.table(columns, rows, "Streaming a data set that is ten times as large")

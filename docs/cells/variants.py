@@ -55,14 +55,16 @@ class Variants:
             return f"slowed training down by {1 - gain.value:.0%}, so it never saves time here"
         steps = stats.break_even(self.run, eager, compiled) or 1
         when = (
-            f"after about {float(f'{steps:.2g}'):,.0f} steps" if steps > 1 else "in the first step"
+            f"after about {float(f'{steps:.2g}'):,.0f} steps"
+            if steps > 1
+            else "from the first step"
         )
         margin = verdicts.margin(gain.value)
-        return f"sped up training by {margin}. It recovered the time spent compiling {when}"
+        return f"sped up training by {margin}. Including compilation, it saved time {when}"
 
     def chart(self) -> Html:
         title = "Training speed with and without compilation"
-        return gain_chart(self.run, {"": COMPILERS}, title, ("compiled", "eager"))
+        return gain_chart(self.run, {"": COMPILERS}, title, ("compiler on", "compiler off"))
 
     def costs(self) -> Html:
         run, rows, ratios = self.run, [], []
