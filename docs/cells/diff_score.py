@@ -9,6 +9,20 @@ from fwguide import number
 from fwguide.report.html import Html
 
 VERDICTS = ("differ", "cannot tell", "agree")
+# Labels for the names that the saved trials use.
+LABELS = {
+    "Small": "Three-layer network",
+    "pool_padding": "Average pooling treats the padding differently",
+    "operation": "The middle layer",
+    "before after": "The input of the last layer",
+    "Keras layers on tensorflow": "Keras layers (TensorFlow backend)",
+    "Keras layers on torch": "Keras layers (PyTorch backend)",
+    "Keras layers on jax": "Keras layers (JAX backend)",
+}
+
+
+def _label(name: str) -> str:
+    return LABELS.get(name, name)
 
 
 def _share(trials: list[Any], holds: Callable[[Any], bool]) -> str:
@@ -31,8 +45,9 @@ class RandomChanges:
             trials = [trial for trial in self._trials if trial["precision"] == precision]
             for kind in dict.fromkeys(trial["kind"] for trial in trials):
                 verdicts = [trial["verdict"] for trial in trials if trial["kind"] == kind]
-                rows.append([f"{kind.capitalize()}, {precision}", *map(verdicts.count, VERDICTS)])
-        return fwguide.table(["What changed", *map(str.capitalize, VERDICTS)], rows)
+                rows.append([kind.capitalize(), precision, *map(verdicts.count, VERDICTS)])
+        columns = ["What changed", "Precision", *(f'Verdict "{name}"' for name in VERDICTS)]
+        return fwguide.table(columns, rows)
 
     def agreements(self) -> Html:
         """How large the changes were that still agreed."""
@@ -41,12 +56,18 @@ class RandomChanges:
             changed = [t for t in self._trials if t["precision"] == precision and t["change"]]
             effects = [trial["effect"] for trial in changed if trial["verdict"] == "agree"]
             if effects:
+                subject = "That change" if len(effects) == 1 else "The largest of those changes"
+                effect = (
+                    f"altered the outputs by {max(effects):.2%}"
+                    if max(effects)
+                    else "did not alter the outputs"
+                )
                 sentences.append(
-                    f"In {precision}, {len(effects)} of {len(changed)} changed models agreed. "
-                    f"The largest of those changes moved the true outputs by {max(effects):.2%}."
+                    f"In {precision}, the tool missed {len(effects)} of {len(changed)} changes, "
+                    f'and gave the verdict "agree". {subject} {effect}, measured in float64.'
                 )
             elif changed:
-                sentences.append(f"In {precision}, none of {len(changed)} changed models agreed.")
+                sentences.append(f'In {precision}, no changed model got the verdict "agree".')
         return Html(f"<p>{' '.join(sentences)}</p>")
 
 
@@ -58,14 +79,14 @@ class RecordedModels:
     def table(self) -> Html:
         checks = {
             "recorded": "Recorded",
-            "same_output": "Same output as a plain call",
+            "same_output": "Same output as without recording",
             "agrees": "Agrees with its copy",
             "untouched": "Unchanged afterwards",
         }
         rows = []
         for library in dict.fromkeys(trial["library"] for trial in self._trials):
             trials = [trial for trial in self._trials if trial["library"] == library]
-            rows.append([library, *(_share(trials, itemgetter(check)) for check in checks)])
+            rows.append([_label(library), *(_share(trials, itemgetter(check)) for check in checks)])
         return fwguide.table(["Library", *checks.values()], rows)
 
 
@@ -87,7 +108,7 @@ class PlantedMistakes:
             )
             rows.append(
                 [
-                    model,
+                    _label(model),
                     _share(wrong, lambda t: t["located"]),
                     _share([t for t in wrong if t["cause"]], lambda t: t["cause"] in t["named"]),
                     sum(bool(set(t["named"]) - {t["cause"]}) for t in wrong),
@@ -100,16 +121,20 @@ class PlantedMistakes:
         missed = [
             [
                 fwguide.label(t["run"]),
-                t["model"],
-                t["mistake"],
-                t["planted"],
-                t["found"] or "they agree",
+                *(_label(t[key]) for key in ("model", "mistake", "planted")),
+                _label(t["found"] or "No difference was found"),
             ]
             for t in self._wrong
             if not t["located"] or (t["cause"] and not t["named"])
         ]
         if missed:
-            columns = ["Port", "Model", "Mistake", "Layer with the mistake", "Layer reported"]
+            columns = [
+                "Port",
+                "Model",
+                "Mistake",
+                "Layer with the mistake",
+                "Where the report points",
+            ]
             yield fwguide.table(
                 columns, missed, "Mistakes whose layer or cause the tool did not find"
             )
@@ -135,6 +160,6 @@ def costs() -> Iterator[Html]:
             yield Html(
                 f"<p>A longer input gives recordings of {run.values['megabytes']:.0f} MB. "
                 f"Comparing two of them takes {seconds['compare']:.1f} s if they agree, and "
-                f"{seconds['explain']:.1f} s with a mistake in attention whose cause is unknown."
-                "</p>"
+                f"{seconds['explain']:.1f} s if the port has a mistake in attention "
+                "that the tool cannot name.</p>"
             )

@@ -35,7 +35,8 @@ FROM_PYTORCH = {
     "LSTM": ("LSTM", "Transpose with `.T`, and add the two biases together."),
     "GRU": (
         "GRU",
-        "Transpose with `.T`. For Keras, swap the first two gates. For Flax, add a hidden bias.",
+        "Transpose with `.T`. For Keras, swap the first two gates. "
+        "For Flax, add a bias to the layer `dense_h`, which has none by default.",
     ),
     "Attention": (
         "Multi-head attention",
@@ -49,6 +50,23 @@ SETTING_LABELS = {
     "Adadelta decay": "Adadelta decay rate",
     "Lion decay": "Lion weight decay",
     "RMSprop decay": "RMSprop decay rate",
+}
+# Labels for the operations that the scripts name too briefly for a reader.
+OPERATION_LABELS = {
+    "convolution, `same`": "convolution with `same` padding",
+    "convolution, `same` with an even kernel": "convolution with `same` padding and an even kernel",
+    "reflecting padding": "reflection padding",
+    "L2 normalising of a matrix": "L2 normalisation of a matrix",
+    "hinge, labels of ±1": "hinge loss with labels of ±1",
+    "AdamW, with the decay given": "AdamW, with the same weight decay",
+    "bilinear enlarging": "bilinear upscaling",
+    "nearest-neighbour doubling": "nearest-neighbour upscaling by a factor of 2",
+    "antialiased shrinking": "antialiased downscaling",
+    "quarter turn": "rotation by 90 degrees",
+    "greyscale": "conversion to greyscale",
+    "hue": "hue adjustment",
+    "rounding halves": "rounding of values that end in .5",
+    "remainder of negatives": "remainder of negative numbers",
 }
 
 
@@ -139,7 +157,8 @@ class Defaults:
             for key, found in run.values.items():
                 for name in found if key == "same" or key.startswith("without_") else []:
                     family, _, call = name.partition(": ")
-                    marked = call if key == "same" else f"{call}†"
+                    label = OPERATION_LABELS.get(call, call)
+                    marked = label if key == "same" else f"{label}†"
                     families.setdefault(family, {})[marked] = None
         rows = [[family, "; ".join(calls)] for family, calls in families.items()]
         return fwguide.table(["Category", "Operations that give the same results"], rows)
