@@ -36,7 +36,7 @@ _MEANINGS = {
     "block": "All activations of one block",
     "head": "Activations of the output layer and the loss",
     "activations": "Memory for all activations",
-    "passing": "Working memory for the block that is being recomputed or gathered",
+    "passing": "Working memory for the block that is being recomputed, or gathered from its shards",
     "total": "Estimated total memory",
 }
 RESULTS = {

@@ -60,9 +60,7 @@ class Llama:
         }
         steps = [10 * (i + 1) for i in range(max(map(len, means.values()), default=0))]
         title = "Training loss of the tiny Llama, averaged over ten steps"
-        yield fwguide.line_chart(
-            means, title, "training step", "cross-entropy per token (nats)", x=steps
-        )
+        yield fwguide.line_chart(means, title, "training step", "cross-entropy per token", x=steps)
         falls = all(own[-1] < 0.75 * own[0] for own in means.values())
         yield fwguide.guard(falls, "the training loss falls in every framework")
 
@@ -86,7 +84,11 @@ class Llama:
             [label(key), number(found["gap"], ".2g"), number(found["same"], ".1%")]
             for key, found in self.topic.values("bfloat16", "*:proof").items()
         ]
-        columns = ["Framework", "Largest change in a logit", "Positions with the same top token"]
+        columns = [
+            "Framework",
+            "Largest change in a logit",
+            "Positions with the same most likely token",
+        ]
         return fwguide.table(columns, rows, "The tiny Llama in bfloat16, compared with float32")
 
     def rounding(self) -> Iterator[Html | None]:
@@ -155,5 +157,10 @@ def export_table() -> Html:
         for own in fwguide.load("llm_export").values("routes").values()
         for name, found in own.items()
     ]
-    columns = ["Export path", "File size (MB)", "Largest difference", "Same top token (out of 64)"]
+    columns = [
+        "Export path",
+        "File size (MB)",
+        "Largest difference",
+        "Same most likely token (out of 64)",
+    ]
     return fwguide.table(columns, rows, "Exported SmolLM2, compared with Transformers")

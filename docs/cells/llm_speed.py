@@ -69,7 +69,9 @@ class Speed:
             "Share of memory bandwidth used",
             "Speed relative to Transformers",
         ]
-        return showing(ratios, fwguide.table(columns, rows, origin(self.run, "Decoding speed")))
+        return showing(
+            ratios, fwguide.table(columns, rows, origin(self.run, "Memory bandwidth in decoding"))
+        )
 
     def compiling(self) -> Iterator[Html]:
         pairs = {label(key): (f"{key}/decode", f"{key}/eager") for key in OURS}

@@ -58,7 +58,11 @@ class Sharding:
             for key, plans in self.plans.items()
             if (plan := plans.get(name))
         ]
-        columns = ["Strategy", "kB per device (share of the total)", "Communication in one step"]
+        columns = [
+            "Strategy",
+            "Memory per device in kB (share of the unsharded size)",
+            "Communication operations in one training step",
+        ]
         caption = "Memory for weights and optimiser state, and communication, by strategy"
         return fwguide.table(columns, rows, caption)
 
