@@ -17,6 +17,37 @@ ARRAYS = {
     "numpy": "NumPy",
 }
 MODULES = {"pytorch": "PyTorch", "flax": "Flax and Optax", "keras": "Keras"}
+# A row is shown under its name in the scripts, unless it has a clearer label here.
+LABELS = {
+    "Unfilled": "Uninitialised array",
+    "Cast like another": "Cast to the type of another array",
+    "Reshape like another": "Reshape to the shape of another array",
+    "Fill under a mask, in order": "Copy values, in order, to where a mask is true",
+    "Times a weight of (out, in)": "Multiply by a weight of shape (out, in)",
+    "A value in the same shape": "Filled with a value, in the shape of another array",
+    "Lowest float": "Most negative float",
+    "Largest k": "The k largest values (top-k)",
+    "Logarithm of one plus": "Logarithm of 1 + x",
+    "Angle of a point": "Arc tangent of two arguments",
+    "Split into parts of one size": "Split into parts of a given size",
+    "Split into equal parts": "Split into a given number of parts",
+    "All": "Are all elements true?",
+    "Any": "Is any element true?",
+    "Differences": "Differences between neighbouring elements",
+    "Cumulative sum, overall": "Cumulative sum of the flattened array",
+    "Position of the maximum, overall": "Position of the maximum in the flattened array",
+    "Drop repeats that follow each other": "Remove consecutive duplicates",
+    "Larger of two": "Element-wise maximum",
+    "Smaller of two": "Element-wise minimum",
+    "Sorting order": "Indices that sort an array",
+    "Evenly spaced": "Evenly spaced numbers",
+    "Solve a system": "Solve a linear system",
+    "Eigenvalues, symmetric": "Eigenvalues of a symmetric matrix",
+    "Attention, the function": "Attention, as a function",
+    "Attention, the layer": "Attention, as a layer",
+    "Global average, 2-D": "Global average pooling, 2-D",
+    "Global average, 1-D": "Global average pooling, 1-D",
+}
 COMMONEST = 200
 # The scripts' own functions, which feed their first argument and read it. `same` takes spellings.
 _WRAPPERS = {"run", "first", "moments", "sized", "trained", "slope", "steps"}
@@ -74,7 +105,9 @@ class Table:
             return max(min((uses.get(c, 0) for c in one), default=0) for one in calls[name])
 
         names = sorted(calls, key=rank, reverse=True)
-        self.rows = [[name, *(self._cell(key, name) for key in columns)] for name in names]
+        self.rows = [
+            [LABELS.get(name, name), *(self._cell(key, name) for key in columns)] for name in names
+        ]
         self.count = len(self.rows)
         self.warnings = sum("⚠" in "".join(row) for row in self.rows)
 
@@ -92,7 +125,7 @@ class Table:
             self.notices.append(notice)
             return text
         outcome = f"raises {value}" if isinstance(value, str) else "differs from NumPy"
-        return f"{text}\n⚠ `{code}` {outcome}: {why}."
+        return f"{text}\n⚠ `{code}` {outcome}. {why}."
 
     def table(self) -> Html:
         return fwguide.table(["Operation", *self.columns.values()], self.rows, searchable=True)

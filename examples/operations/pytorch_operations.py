@@ -326,79 +326,79 @@ def table(shape: tuple, axis: int) -> tuple[dict, dict]:
     namesakes = {
         "Coordinate grid": (
             attempt(lambda: torch.meshgrid(v, v[:2])[0]),
-            "the default indexing is ij, not xy",
+            "The default is `indexing='ij'`, not `'xy'`",
         ),
         "Number of elements": (
             attempt(lambda: a.size()),
-            "size is the shape",
+            "In PyTorch, `size` returns the shape",
         ),
         "Permute axes": (
             attempt(lambda: a.transpose(order)),
-            "transpose swaps exactly two axes",
+            "In PyTorch, `transpose` swaps exactly two axes",
         ),
         "Split into equal parts": (
             attempt(lambda: torch.split(b, 2, axis)),
-            "the number is the size of a part",
+            "The number is the size of each part, not a count",
         ),
         "Split at positions": (
             attempt(lambda: torch.split(a, [1, 3], axis)),
-            "the list holds sizes",
+            "The list must give the parts' sizes, not positions",
         ),
         "Repeat each element": (
             attempt(lambda: a.repeat(2, axis)),
-            "repeat tiles",
+            "In PyTorch, `repeat` works like NumPy's `tile`",
         ),
         "Pad with zeros": (
             attempt(lambda: F.pad(a, (1, 0, 0, 2))),
-            "the last axis comes first",
+            "The padding for the last axis is given first",
         ),
         "Reverse": (
             attempt(lambda: a[..., ::-1]),
-            "slices take no negative step",
+            "A slice cannot have a negative step",
         ),
         "Positions of non-zeros": (
             attempt(lambda: torch.nonzero(mask)),
-            "one row per element, not one array per axis",
+            "It returns a row per element, not an array per axis",
         ),
         "Equal elements": (
             attempt(lambda: torch.equal(a, b)),
-            "equal gives one answer for the whole tensor",
+            "It returns one boolean for the whole tensor",
         ),
         "Mean of integers": (
             attempt(lambda: torch.mean(k, axis)),
-            "integers are refused",
+            "It does not accept a tensor of integers",
         ),
         "Standard deviation": (
             attempt(lambda: torch.std(a, axis)),
-            "it divides by n - 1",
+            "By default, it divides by n - 1 instead of n",
         ),
         "Variance": (
             attempt(lambda: torch.var(a, axis)),
-            "it divides by n - 1",
+            "By default, it divides by n - 1 instead of n",
         ),
         "Median": (
             attempt(lambda: torch.median(a, axis).values),
-            "it takes the lower of the two middle values",
+            "It returns the lower of the two middle values",
         ),
         "Maximum along an axis": (
             attempt(lambda: a.max(axis)),
-            "it returns the values and their indices",
+            "It returns both the values and their indices",
         ),
         "Cumulative sum, overall": (
             attempt(lambda: torch.cumsum(a)),
-            "the axis is required",
+            "You must give an axis",
         ),
         "Sort": (
             attempt(lambda: torch.sort(a, axis)),
-            "it returns the values and their indices",
+            "It returns both the values and their indices",
         ),
         "Dot product": (
             attempt(lambda: torch.dot(a, v)),
-            "dot takes only vectors",
+            "Both arguments must be vectors",
         ),
         "Trace": (
             attempt(lambda: torch.trace(m)),
-            "trace takes no batch",
+            "It accepts one matrix, not a batch of matrices",
         ),
     }
     return results, namesakes

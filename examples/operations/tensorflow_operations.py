@@ -316,47 +316,47 @@ def table(shape: tuple, axis: int) -> tuple[dict, dict]:
     namesakes = {
         "Split at positions": (
             attempt(lambda: tf.split(a, [1, 3], axis)),
-            "the list holds sizes",
+            "The list must give the parts' sizes, not positions",
         ),
         "Rows by index": (
             attempt(lambda: m[i]),
-            "brackets take no array of indices",
+            "You cannot index a tensor with an array of indices",
         ),
         "Gather along an axis": (
             attempt(lambda: tf.gather(a, k, axis=axis)),
-            "gather takes whole slices, unlike PyTorch's",
+            "It selects whole slices, unlike PyTorch's `gather`",
         ),
         "Integers times a float": (
             attempt(lambda: k * 0.5),
-            "types are not promoted",
+            "TensorFlow does not convert the integers to floats",
         ),
         "Mean of integers": (
             attempt(lambda: tf.reduce_mean(k, axis)),
-            "the mean is truncated to an integer",
+            "The mean is truncated to an integer",
         ),
         "Position of the maximum, overall": (
             attempt(lambda: tf.argmax(a)),
-            "the default axis is 0, not the flattened array",
+            "By default, it uses axis 0, not the flattened array",
         ),
         "Cumulative sum, overall": (
             attempt(lambda: tf.cumsum(a)),
-            "the default axis is 0, not the flattened array",
+            "By default, it uses axis 0, not the flattened array",
         ),
         "Unique values": (
             attempt(lambda: tf.unique(tf.reshape(k, [-1])).y),
-            "the values are not sorted",
+            "The values are not sorted",
         ),
         "Matrix times vector": (
             attempt(lambda: a @ v),
-            "both sides must be matrices",
+            "Both arguments must be matrices",
         ),
         "Largest singular value": (
             attempt(lambda: tf.norm(m, 2)),
-            "a matrix is treated as one long vector",
+            "It treats the matrix as one long vector",
         ),
         "Singular values": (
             attempt(lambda: tf.linalg.svd(m)[1]),
-            "the order is s, u, v",
+            "It returns the singular values first: `s, u, v`",
         ),
     }
     return results, namesakes
