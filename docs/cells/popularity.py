@@ -96,7 +96,7 @@ class Popularity:
         if "JAX" not in now:
             self.jax = "We have no figure for JAX in that period"
         elif now["JAX"] > now["TensorFlow"]:
-            self.jax = "JAX was also downloaded more often than TensorFlow"
+            self.jax = "JAX, too, was downloaded more often than TensorFlow"
         else:
             self.jax = "JAX was downloaded less often than TensorFlow"
         self.jax_share = listed([f"{share} on {day}" for day, share in measures.jax_share(tables)])
@@ -198,7 +198,7 @@ class Popularity:
             "papers",
             "whether a paper used the framework that it names, or research as a whole. UAI is one "
             "small conference, with many theoretical papers. PDF files of 4 MiB or more were not "
-            "searched. The matches for JAX were labelled by a language model.",
+            "searched. A language model decided which matches for JAX refer to the framework.",
         )
 
     def papers(self) -> Iterator[Html]:
@@ -234,7 +234,7 @@ class Popularity:
         part = measures.early_papers(self.tables).rows
         title = "Machine-learning papers on arXiv that name each framework, March 2017"
         yield _bars(part, title, "% of papers")
-        misses = "whether a paper used the framework. A paper that only cites it is counted too."
+        misses = "whether a paper used the framework. Papers that only cite a framework count too."
         yield source_note(part, "Andrej Karpathy", "papers", misses)
 
     def competitions(self) -> Iterator[Html]:

@@ -114,7 +114,8 @@ def growth(evidence: Evidence) -> Finding:
     for name, claimed in (("PyTorch", 2.75), ("TensorFlow", -0.005)):
         change = measures.mean_growth(evidence.tables, name)
         figures = f"The mean change over the conferences was {change:+.1%}."
-        parts.append((f"{name}'s papers changed as claimed", abs(change - claimed) < 0.01, figures))
+        statement = f"the number of {name} papers changed as claimed"
+        parts.append((statement, abs(change - claimed) < 0.01, figures))
     return _by_statements(parts, MISTAKEN)
 
 
@@ -135,7 +136,7 @@ def _latest_jobs(evidence: Evidence) -> tuple[list[bool], str]:
 def industry(evidence: Evidence) -> Finding:
     leads, figures = _latest_jobs(evidence)
     samples = "all" if all(leads) else "only some" if any(leads) else "none"
-    summary = f"TensorFlow is ahead of PyTorch in {samples} of the latest samples of job postings."
+    summary = f"Of the latest samples of job postings, {samples} show TensorFlow ahead of PyTorch."
     return by_parts(leads, NO_LONGER), f"{summary} {figures}"
 
 
@@ -159,7 +160,7 @@ def tensorflow_tools(evidence: Evidence) -> Finding:
     }
     status_words = {
         "active": "is actively developed",
-        "maintenance": "receives only maintenance",
+        "maintenance": "receives only maintenance updates",
         "unmaintained": "is not maintained",
         "unknown": "exists, but we do not know whether it is maintained",
     }

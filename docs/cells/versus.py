@@ -116,7 +116,7 @@ class Speed:
         dates = " and ".join(sorted({run.date for run in self._runs.values()}))
         caption = (
             f"Training speed of {names} on two CPUs, measured on {dates}. "
-            "Confidence intervals are in brackets."
+            "The numbers in brackets are confidence intervals for the ratio."
         )
         ratios = [self._ranked(name, cpu)[2] for name in WORKLOADS for cpu in self._runs]
         yield showing(ratios, fwguide.table(columns, rows, caption))
