@@ -47,6 +47,8 @@ def _count(number: int, noun: str) -> str:
 
 
 def _passed(items: list[Any]) -> str:
+    if not items:
+        return "-"
     return f"{sum(item.status == 'passed' for item in items)} of {len(items)}"
 
 
@@ -74,9 +76,9 @@ class Status:
         ]
         if changed:
             sentences.append(f"The result changed in {_count(changed, 'check')}.")
-        sentences.append(f"It used a saved result for {_count(saved, 'more example')}.")
+        sentences.append(f"The build used a saved result for {_count(saved, 'more example')}.")
         if not_run := len(self._not_run()):
-            sentences.append(f"It has no result for {_count(not_run, 'example')}.")
+            sentences.append(f"There is no result for {_count(not_run, 'example')}.")
         return " ".join(sentences)
 
     def exceptions(self) -> Iterator[Html]:
@@ -118,17 +120,20 @@ class Status:
                 rows.append([_link(topic), f"{len(saved)} of {len(topic.runs)}", _origin(saved)])
         if not rows:
             return Html("<p>This build used no saved results.</p>")
-        return fwguide.table(["Subject", "Examples with a saved result", "Saved on"], rows)
+        return fwguide.table(
+            ["Subject", "Examples with a saved result", "Date and processor"], rows
+        )
 
     def benchmarks(self) -> Html:
         rows = []
         for benchmark in self._benchmarks:
             if benchmark.recorded:
-                source = f"Saved result from {benchmark.date}"
+                source = f"Saved result from {benchmark.date} (`{benchmark.recorded}`)"
             elif benchmark.samples:
                 source = "Measured by this build"
             else:
-                source = "Not run: " + "; ".join(dict.fromkeys(benchmark.not_run.values()))
+                reasons = "; ".join(dict.fromkeys(benchmark.not_run.values()))
+                source = f"Not measured by this build ({reasons})"
             timed = len({sample.case for sample in benchmark.samples})
             hardware = verdicts.hardware(benchmark).removeprefix("a ") if timed else "-"
             rows.append([_benchmark_link(benchmark), source, hardware, timed])
