@@ -198,7 +198,7 @@ class Popularity:
             "papers",
             "whether a paper used the framework that it names, or research as a whole. UAI is one "
             "small conference, with many theoretical papers. PDF files of 4 MiB or more were not "
-            "searched. A language model decided which matches for JAX refer to the framework.",
+            "searched. The matches for JAX are model-labelled: a language model checked them.",
         )
 
     def papers(self) -> Iterator[Html]:
@@ -246,7 +246,7 @@ class Popularity:
             }
             yield bar_chart(shares, f"PyTorch's share of the {basis}", "% of winning solutions")
         misses = "typical machine-learning work. Each year has only a few dozen winners."
-        yield source_note(self._winners, "ML Contests", "papers", misses)
+        yield source_note(pytorch, "ML Contests", "papers", misses)
 
     def surveys(self) -> Iterator[Html]:
         every = [row for row in self.tables["surveys"] if row["framework"] in PACKAGES]
