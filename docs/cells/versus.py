@@ -24,16 +24,20 @@ WORKLOADS = {  # Each maps a framework's key to its benchmark case.
     TRANSFORMER: {key: f"{key}/transformer" for key in cases.TITLES},
 }
 MAIN, SECOND = "main CPU", "second CPU"
+CNNS = (CNN, CNN_IN_MEMORY, OPTIMISED, OPTIMISED_IN_MEMORY)
 
 # What each page says in its own words, as (faster framework, workload, CPU). Each gets a guard.
-STATED = {
+# The framework is None where the page says that neither framework was measurably faster.
+STATED: dict[tuple[str, str], list[tuple[str | None, str, str]]] = {
     ("pytorch", "flax"): [
-        *(("pytorch", name, cpu) for name in (CNN, CNN_IN_MEMORY) for cpu in (MAIN, SECOND)),
+        *(("pytorch", name, cpu) for name in CNNS for cpu in (MAIN, SECOND)),
         ("flax", TRANSFORMER, MAIN),
+        (None, TRANSFORMER, SECOND),
     ],
     ("pytorch", "keras"): [
         *(("keras", name, MAIN) for name in WORKLOADS),
-        *(("pytorch", name, SECOND) for name in (CNN_IN_MEMORY, TRANSFORMER)),
+        *(("pytorch", name, SECOND) for name in WORKLOADS if name != CNN),
+        (None, CNN, SECOND),
     ],
     ("keras", "flax"): [
         *(("keras", name, cpu) for name in (CNN, CNN_IN_MEMORY) for cpu in (MAIN, SECOND)),
@@ -121,10 +125,16 @@ class Speed:
         ratios = [self._ranked(name, cpu)[2] for name in WORKLOADS for cpu in self._runs]
         yield showing(ratios, fwguide.table(columns, rows, caption))
         for stated, workload, cpu in STATED[self._pair]:
-            faster, _, ratio = self._ranked(workload, cpu)
-            holds = faster == stated and ratio.estimate is not None and ratio.estimate.decided
-            sentence = f'{fwguide.label(stated)} is faster on our {cpu} in the row "{workload}"'
-            yield fwguide.guard(holds, sentence)
+            yield self._guard(stated, workload, cpu)
+
+    def _guard(self, stated: str | None, workload: str, cpu: str) -> Html | None:
+        """Guard the page's statement about which framework is faster in one cell of the table."""
+        faster, _, ratio = self._ranked(workload, cpu)
+        estimate = ratio.estimate
+        winner = faster if estimate and estimate.decided else None
+        subject = fwguide.label(stated) if stated else "neither framework"
+        sentence = f'{subject} is faster on our {cpu} in the row "{workload}"'
+        return fwguide.guard(estimate is not None and winner == stated, sentence)
 
 
 class Usage:
