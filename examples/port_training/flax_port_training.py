@@ -218,7 +218,8 @@ def run(optimizer: optax.GradientTransformation) -> float:
 
 
 default = run(optax.radam(0.01))
-fixed = run(optax.radam(0.01, eps=1e-16))
+with jax.enable_x64(True):
+    fixed = run(optax.radam(0.01, eps=1e-16))
 print(default, fixed)
 
 
