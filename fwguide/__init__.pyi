@@ -2,6 +2,7 @@
 from .base.errors import ExampleError as ExampleError
 from .base.errors import InputError as InputError
 from .base.machine import installed_size as installed_size
+from .bench.files import read_benchmark as read_benchmark
 from .diagnose.activations import Activations as Activations
 from .diagnose.comparing import diff as diff
 from .diagnose.recording import record as record

@@ -1,6 +1,5 @@
-"""How far the instrument can be trusted, worked out from a `--calibrate` run's raw samples."""
+"""Estimate how often a benchmark reaches the right verdict, from a `--calibrate` run's samples."""
 
-import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -10,10 +9,10 @@ import numpy as np
 from fwguide.bench import stats
 from fwguide.bench.files import Benchmark, Sample
 from fwguide.bench.stopping import ALWAYS, FULL, QUICK, Plan, enough
-from fwguide.bench.workload import PLAIN, SLOWED, TWIN
+from fwguide.bench.workload import PLAIN, TWIN
 
-DRAWS = 4000
-PLANS = {  # with the most rounds that each gets
+DRAWS = 4000  # the number of simulated benchmarks in a trial
+PLANS = {  # each plan, with the most rounds that it gets
     "A default build": (QUICK, QUICK.most),
     "A default build, cut short": (QUICK, ALWAYS),
     "With --full": (FULL, FULL.most),
@@ -22,94 +21,78 @@ PLANS = {  # with the most rounds that each gets
 
 @dataclass(frozen=True)
 class Trial:
-    """What a plan makes of one pair of cases."""
+    """A trial says how one plan judges the plain script against one copy of it."""
 
     plan: str
-    slowdown: float  # planted in the second; 0 if both are the same
-    called: float  # the share of benchmarks that name a winner: with a slowdown, the right one
-    rounds: float  # that they took, on average
+    slowdown: float  # how much the copy was slowed; 0 if both are the same
+    called: float  # the share of benchmarks that name a winner (with a slowdown, the right one)
+    rounds: float  # the mean number of rounds that they took
 
 
 def trials(benchmark: Benchmark) -> list[Trial]:
-    """Replay each plan on rounds drawn from the run. Empty unless it has enough of them."""
-    planted = {TWIN: 0.0} | dict(sorted(benchmark.about.slowdowns.items(), key=lambda c: c[1]))
-    planted = {case: slowdown for case, slowdown in planted.items() if benchmark.values(case)}
-    found = []
-    for name, (plan, most) in PLANS.items():
-        run = replace(benchmark, samples=[_shortened(s, plan.laps) for s in benchmark.samples])
-        speeds = [dict(run.by_round(case)) for case in (PLAIN, *planted)]
-        rounds = [[s[n] for s in speeds] for n in speeds[0] if all(n in s for s in speeds)]
-        if TWIN not in planted or len(rounds) < 2 * QUICK.most:
+    """Replay each plan on rounds drawn from the run. A run with too few rounds gives no trials."""
+    slowed = sorted(benchmark.about.slowdowns.items(), key=lambda item: item[1])
+    slowdowns = {case: size for case, size in [(TWIN, 0.0), *slowed] if benchmark.values(case)}
+    if TWIN not in slowdowns:
+        return []
+    results = []
+    for name, (plan, most_rounds) in PLANS.items():
+        samples = [_shortened(sample, plan.laps) for sample in benchmark.samples]
+        rounds = _complete_rounds(replace(benchmark, samples=samples), [PLAIN, *slowdowns])
+        if len(rounds) < 2 * QUICK.most:
             return []
-        rounds += [[b, a, *rest] for a, b, *rest in rounds]  # which is the twin was our choice
-        for other, slowdown in enumerate(planted.values(), start=1):
-            found.append(Trial(name, slowdown, *replay(plan, rounds, other, not slowdown, most)))
-    return found
+        # The plain script and its twin are identical, so each round also counts with them swapped.
+        rounds += [[twin, plain, *others] for plain, twin, *others in rounds]
+        for column, slowdown in enumerate(slowdowns.values(), start=1):
+            called, mean_rounds = replay(plan, rounds, column, slowdown == 0, most_rounds)
+            results.append(Trial(name, slowdown, called, mean_rounds))
+    return results
+
+
+def _complete_rounds(benchmark: Benchmark, cases: list[str]) -> list[list[float]]:
+    """Return the speeds of the cases, in one row for each round that has all of them."""
+    columns = [dict(benchmark.by_round(case)) for case in cases]
+    numbers = [number for number in columns[0] if all(number in column for column in columns)]
+    return [[column[number] for column in columns] for number in numbers]
 
 
 def _shortened(sample: Sample, laps: int) -> Sample:
-    """With the turns that it would have had in a round of so many laps."""
+    """Keep only the turns that a sample would have had in a round with this many laps."""
     loads = [load for _, _, load in sample.turns]
-    ends = (n for n in range(laps, len(loads)) if enough(loads[:n], laps, sample.calmest))
-    return replace(sample, turns=sample.turns[: next(ends, None)])
+    for count in range(laps, len(loads)):
+        if enough(loads[:count], laps, sample.lowest_load):
+            return replace(sample, turns=sample.turns[:count])
+    return sample
 
 
 def replay(
-    plan: Plan, rounds: Sequence[Sequence[float]], other: int, either_way: bool, most: int
+    plan: Plan, rounds: Sequence[Sequence[float]], column: int, either_way: bool, most_rounds: int
 ) -> tuple[float, float]:
-    """How often the stopping rule ends with the first case ahead of `other`, and after how long.
+    """Simulate benchmarks that compare the first case with the case in `column`.
 
-    Each of `rounds` holds every case's speed. A benchmark draws `most` of them, or fewer.
+    Each row of `rounds` holds every case's speed, and a simulated benchmark draws up to
+    `most_rounds` rows. Return the share of benchmarks in which the first case wins, and their mean
+    number of rounds. With `either_way`, a win for the other case counts too.
     """
-    drawn = np.random.default_rng(0).choice(np.log(rounds), (DRAWS, most))
-    # What `stats.scatter` gives after each round, for all the draws at once.
-    centred, counts = drawn - drawn.mean(2, keepdims=True), np.arange(1, most + 1)
-    squares = (centred**2).sum(2).cumsum(1) - (centred.cumsum(1) ** 2).sum(2) / counts
-    ratios = np.exp(drawn[..., 0] - drawn[..., other])
-    called, lengths = 0, []
-    for pair, sums in zip(ratios.tolist(), squares.tolist(), strict=True):
-        for n in range(min(plan.least, most), most + 1):
-            run = stats.Scatter(sums[n - 1], (n - 1) * (len(rounds[0]) - 1))
-            if plan.settled(ratio := stats.paired(pair[:n], plan.confidence_after(n), run)):
+    # The axes are (draw, round, case).
+    log_speeds = np.random.default_rng(0).choice(np.log(rounds), (DRAWS, most_rounds))
+    case_count = log_speeds.shape[2]
+    # Compute what `stats.scatter` would give after each round, for all the draws at once.
+    centred = log_speeds - log_speeds.mean(axis=2, keepdims=True)
+    total_squares = (centred**2).sum(axis=2).cumsum(axis=1)  # (draw, round)
+    case_squares = (centred.cumsum(axis=1) ** 2).sum(axis=2) / np.arange(1, most_rounds + 1)
+    residual_squares = total_squares - case_squares
+    all_ratios = np.exp(log_speeds[..., 0] - log_speeds[..., column])  # (draw, round)
+
+    wins = 0
+    round_counts = []
+    for ratios, squares in zip(all_ratios.tolist(), residual_squares.tolist(), strict=True):
+        for count in range(min(plan.least, most_rounds), most_rounds + 1):
+            scatter = stats.Scatter(squares[count - 1], (count - 1) * (case_count - 1))
+            ratio = stats.paired(ratios[:count], plan.confidence_after(count), scatter)
+            if plan.settled(ratio):
                 break
-        called += ratio.decided if either_way else ratio.low > 1
-        lengths.append(n)
-    return called / DRAWS, fmean(lengths)
-
-
-# The rest is for result files whose processes ran one after another.
-ROUNDS, FULL_ROUNDS = 3, 5
-RELIABLE = 0.8  # a slowdown is reliably found if this share of benchmarks call it
-
-
-@dataclass(frozen=True)
-class Power:
-    rounds: int
-    false_winners: float  # share of comparisons of plain runs with plain runs that name one
-    found: float  # share of comparisons with the slowed runs that call them slower
-    smallest: float | None  # the smallest slowdown that is reliably found, up to 1000%
-
-
-def power(benchmark: Benchmark, rounds: int) -> Power:
-    """Resample benchmarks of so many rounds from the plain and the slowed runs."""
-    plain, slowed = (benchmark.values(case) for case in (PLAIN, SLOWED))
-    rng = random.Random(0)
-    false, lows = 0, []
-    for _ in range(DRAWS):
-        drawn = rng.sample(plain, 2 * rounds)
-        false += stats.ratio(drawn[:rounds], drawn[rounds:]).decided
-        lows.append(stats.ratio(drawn[:rounds], rng.sample(slowed, rounds)).low)
-    # Slowing the slowed runs by a further factor would multiply each lower bound by it. So the
-    # factor that lifts enough bounds above 1 gives the slowdown that is reliably found.
-    bound = sorted(lows)[int(DRAWS * (1 - RELIABLE))]
-    actual = stats.ratio(plain, slowed).value
-    smallest = actual / bound - 1 if actual < 11 * bound else None
-    return Power(rounds, false / DRAWS, sum(low > 1 for low in lows) / DRAWS, smallest)
-
-
-def powers(benchmark: Benchmark) -> list[Power]:
-    """At the default and at the full number of rounds; empty without enough samples."""
-    counts = [len(benchmark.values(case)) for case in (PLAIN, SLOWED)]
-    if benchmark.about.confidence or min(counts) < 2 * FULL_ROUNDS:
-        return []
-    return [power(benchmark, rounds) for rounds in (ROUNDS, FULL_ROUNDS)]
+        if ratio.low > 1 or (either_way and ratio.decided):
+            wins += 1
+        round_counts.append(count)
+    return wins / DRAWS, fmean(round_counts)

@@ -1,32 +1,38 @@
-"""A load that comes and goes, to calibrate beside: half the cores, for seconds at a time."""
+"""Create a background load for a calibration. It uses half the cores, for seconds at a time."""
 
+import os
 import random
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from os import environ
 
 from fwguide.base import machine
 
-SPELL = (0.5, 4.0)  # the seconds of a spell of work, and of a rest
+PERIOD_SECONDS = (0.5, 4.0)  # the shortest and the longest period of work or of rest
 
 
 @contextmanager
 def running(env: dict[str, str]) -> Iterator[None]:
-    command = [sys.executable, "-P", "-m", __name__, str(random.getrandbits(32))]
+    """Run the load during the `with` block, in processes that get these extra variables."""
+    seed = str(random.getrandbits(32))  # shared, so that all the processes work at the same times
+    command = [sys.executable, "-P", "-m", __name__, seed]
     with ExitStack() as stack:
         for _ in range(max(1, machine.cores() // 2)):
-            child = stack.enter_context(subprocess.Popen(command, env=environ | env))
+            child = stack.enter_context(subprocess.Popen(command, env=os.environ | env))
             stack.callback(child.kill)
         yield
 
 
-if __name__ == "__main__":
-    spells = random.Random(sys.argv[1])  # one seed, so that they all come and go together
+def _work_and_rest(seed: str) -> None:
+    periods = random.Random(seed)
     while True:
-        until = time.monotonic() + spells.uniform(*SPELL)
-        while time.monotonic() < until:
+        busy_until = time.monotonic() + periods.uniform(*PERIOD_SECONDS)
+        while time.monotonic() < busy_until:
             pass
-        time.sleep(spells.uniform(*SPELL))
+        time.sleep(periods.uniform(*PERIOD_SECONDS))
+
+
+if __name__ == "__main__":
+    _work_and_rest(sys.argv[1])

@@ -1,4 +1,4 @@
-"""A benchmark's settings and raw samples, and the file that holds them."""
+"""This module defines a benchmark's result, and reads and writes the file that holds it."""
 
 import json
 import math
@@ -6,19 +6,20 @@ import os
 from dataclasses import asdict, dataclass, field, fields, replace
 from datetime import date
 from pathlib import Path
-from statistics import median_low
-from typing import Any
+from statistics import median_high, median_low
+from typing import Any, TypeVar
 
 from fwguide.base import cache, paths, terminal
 from fwguide.base.errors import ExampleError, InputError
 from fwguide.base.validation import parse
+from fwguide.bench.upgrade import upgrade
 from fwguide.frameworks import FRAMEWORKS
-from fwguide.topics.catalog import DEFAULT_EXPERIMENT
 
 FORMAT = 1
-DISTURBED = 0.1  # a turn is left out if other programs took this much more of the cores in it
-# So is one that took this many times the median. Waits that a library measures by the wall clock
-# grow while a process is suspended: tf.data now and then sleeps for seconds between two epochs.
+# A turn is left out if other programs used this much more of the cores than in the calmest turn.
+DISTURBED = 0.1
+# A turn is also left out if it took this many times the median. A wait that a library measures by
+# the wall clock grows while its process is suspended, so tf.data sometimes sleeps for seconds.
 STALLED = 1.5
 METRICS = {
     "speed": "{unit}s per second",
@@ -29,15 +30,21 @@ METRICS = {
     "memory": "peak memory in MB",
     "latency": "milliseconds per {unit}",
 }
+_OPTIONAL_SAMPLE_KEYS = ("turns", "profile", "sitting")  # a file has these only where they apply
+_RESULT_KEYS = {"format", "machine", "cases", "samples"}
+
+T = TypeVar("T")
+# A turn is stored as its units, its seconds and the load from other programs.
+TimedTurn = tuple[int, float, float]
 
 
 @dataclass(frozen=True)
 class Case:
-    """One configuration, as it was measured."""
+    """A result file keeps this description of each case that was measured."""
 
     framework: str
     title: str
-    images: int  # the units in an epoch, whatever they are: format 1 has this name for them
+    images: int  # the number of units in an epoch, even when the unit is not an image
     batch_size: int
 
     def __post_init__(self) -> None:
@@ -49,146 +56,86 @@ class Case:
 
 @dataclass(frozen=True)
 class Sample:
-    """One process. A clock that does not apply to its case is 0."""
+    """A sample holds the timings of one case in one round. A figure that was not measured is 0."""
 
     case: str
     round: int
-    epoch_seconds: list[float]  # the first includes compiling, and is not steady
+    epoch_seconds: list[float]  # the first epoch includes compiling
     peak_mb: float
     other_load: float  # the share of the cores that other programs used meanwhile
     import_seconds: float = 0
-    first_step_seconds: float = 0  # from launch
+    first_step_seconds: float = 0  # from the launch of the process
     compile_seconds: float = 0  # from the start of the training loop
     latency_seconds: list[float] = field(default_factory=list)
     parameters: int = 0
-    turns: list[tuple[int, float, float]] = field(default_factory=list)  # units, seconds, load
+    turns: list[TimedTurn] = field(default_factory=list)
     profile: dict[str, float] = field(default_factory=dict)  # shares of the kernels' time
     sitting: int = 0  # the same for the processes of a round that took turns with each other
 
     def __post_init__(self) -> None:
-        times = [*self.epoch_seconds, *self.latency_seconds]
-        times += [figure for turn in self.turns for figure in turn[:2]]
-        others = [self.peak_mb, self.other_load, self.import_seconds]
-        others += [self.first_step_seconds, self.compile_seconds, *self.profile.values()]
-        others += [load for _, _, load in self.turns]
-        sane = all(1e-9 < t < 1e9 for t in times) and all(0 <= x < 1e9 for x in others)
-        if len(self.epoch_seconds) < 2 or not sane:
+        positive = [*self.epoch_seconds, *self.latency_seconds]
+        non_negative = [
+            self.peak_mb,
+            self.other_load,
+            self.import_seconds,
+            self.first_step_seconds,
+            self.compile_seconds,
+            *self.profile.values(),
+        ]
+        for units, seconds, load in self.turns:
+            positive += [units, seconds]
+            non_negative.append(load)
+        if (
+            len(self.epoch_seconds) < 2
+            or not all(1e-9 < figure < 1e9 for figure in positive)
+            or not all(0 <= figure < 1e9 for figure in non_negative)
+        ):
             raise ValueError(
                 f"a sample of {self.case} has too few epochs, or figures that are out of range"
             )
 
     @property
-    def calmest(self) -> float:
-        """The least load from other programs in any turn."""
+    def lowest_load(self) -> float:
+        """Return the lowest load from other programs in any turn."""
         return min((load for _, _, load in self.turns), default=0)
 
-    def epoch(self, units: int, usual_load: float = 1) -> float | None:
-        """The seconds that an epoch of so many units takes at the steady pace.
+    def epoch(self, epoch_units: int, usual_load: float = 1) -> float | None:
+        """Return the seconds that an epoch takes once the case has warmed up.
 
-        None if every turn met much more than the load that the case usually had.
+        The result is None if every turn had much more load than the case usually had.
         """
         if not self.turns:
-            return math.fsum(self.epoch_seconds[1:]) / len(self.epoch_seconds[1:])
-        limit = min(self.calmest, usual_load) + DISTURBED
-        if not (calm := [turn for turn in self.turns if turn[2] <= limit]):
+            steady_epochs = self.epoch_seconds[1:]
+            return math.fsum(steady_epochs) / len(steady_epochs)
+        load_limit = min(self.lowest_load, usual_load) + DISTURBED
+        calm = [(units, seconds) for units, seconds, load in self.turns if load <= load_limit]
+        if not calm:
             return None
-        slowest = STALLED * median_low(seconds / done for done, seconds, _ in calm)
-        kept = [turn for turn in calm if turn[1] / turn[0] <= slowest]
-        return units * math.fsum(turn[1] for turn in kept) / sum(turn[0] for turn in kept)
+        pace_limit = STALLED * median_low(seconds / units for units, seconds in calm)
+        steady = [(units, seconds) for units, seconds in calm if seconds / units <= pace_limit]
+        total_seconds = math.fsum(seconds for _, seconds in steady)
+        total_units = sum(units for units, _ in steady)
+        return epoch_units * total_seconds / total_units
 
-
-@dataclass(frozen=True)
-class Benchmark:
-    date: str
-    machine: dict[str, Any]
-    versions: dict[str, str]
-    settings: dict[str, Any]
-    cases: dict[str, Case]
-    samples: list[Sample]
-    failures: dict[str, str]  # case: cause
-    not_run: dict[str, str]
-    notes: list[str]
-    recorded: str = ""  # the file's name, unless this was measured just now
-
-    @property
-    def about(self) -> "About":
-        found = self.settings if "topic" in self.settings else _first_release(self.settings)
-        return parse(About, _fields(About, found))
-
-    def metric(self, name: str) -> str:
-        """A metric in words."""
-        return METRICS[name].format(unit=self.about.unit)
-
-    def values(self, case: str, metric: str = "speed") -> list[float]:
-        """One figure per process, in the unit that `metric` names."""
-        return [figure for _, figure in self.by_round(case, metric)]
-
-    def by_round(self, case: str, metric: str = "speed") -> list[tuple[int, float]]:
-        found, samples = [], [s for s in self.samples if s.case == case]
-        usual_load = median_low([sample.calmest for sample in samples] or [0])
-        for sample in samples:
-            epoch = sample.epoch(self.cases[case].images, usual_load) or 0
-            calls = sorted(sample.latency_seconds) or [0]
-            figures = {
-                "speed": epoch and self.cases[case].images / epoch,
-                "epoch": epoch,
-                "import": sample.import_seconds,
-                "first_step": sample.first_step_seconds,
-                "compile": sample.compile_seconds,
-                "memory": sample.peak_mb,
-                "latency": 1000 * calls[len(calls) // 2],
-            }
-            found += [(sample.round, figures[metric])] if figures[metric] else []
-        return found
-
-    def sittings(self, case: str) -> dict[int, int]:
-        """By round."""
-        return {sample.round: sample.sitting for sample in self.samples if sample.case == case}
-
-    def problems(self) -> list[str]:
-        return [f"bench {case}: {why}" for case, why in self.failures.items()]
-
-    def raise_failures(self) -> None:
-        if self.failures:
-            raise ExampleError("\n".join(self.problems()))
-
-    def to_dict(self) -> dict[str, Any]:
-        record = asdict(self)
-        for sample in record["samples"]:  # so that a file from before the turns stays as it was
-            sample["turns"] = [list(turn) for turn in sample["turns"]]
-            for key in [key for key in ("turns", "profile", "sitting") if not sample[key]]:
-                del sample[key]
-        return {"format": FORMAT, **record}
-
-    @classmethod
-    def from_dict(cls, record: Any) -> "Benchmark":
-        """Raises ValueError, with the cause, for anything but a whole result."""
-        if not isinstance(record, dict) or type(record.get("format")) is not int:
-            raise ValueError("it has no format number")
-        if record["format"] != FORMAT:
-            advice = "update fwguide" if record["format"] > FORMAT else "there is no such format"
-            raise ValueError(f"it is in format {record['format']}, not {FORMAT}: {advice}")
-        result = parse(cls, {key: value for key, value in record.items() if key != "format"})
-        date.fromisoformat(result.date)
-        _ = parse(_Machine, _fields(_Machine, result.machine)), result.about
-        if unknown := {sample.case for sample in result.samples} - result.cases.keys():
-            raise ValueError(f"it has samples of an unknown case, {min(unknown)!r}")
-        return result
-
-
-@dataclass
-class _Machine:
-    """What the reports read of a result's `machine`. It may hold more."""
-
-    processor: str
-    cores: int
-    system: str
-    gpus: list[Any]
+    def figure(self, metric: str, epoch_units: int, usual_load: float) -> float:
+        """Return the value of one of the `METRICS`, or 0 if this sample does not have it."""
+        if metric == "epoch":
+            return self.epoch(epoch_units, usual_load) or 0
+        if metric == "speed":
+            seconds = self.epoch(epoch_units, usual_load)
+            return epoch_units / seconds if seconds else 0
+        return {
+            "import": self.import_seconds,
+            "first_step": self.first_step_seconds,
+            "compile": self.compile_seconds,
+            "memory": self.peak_mb,
+            "latency": 1000 * median_high(self.latency_seconds or [0]),
+        }[metric]
 
 
 @dataclass
 class About:
-    """Likewise for its `settings`."""
+    """These are the settings that every benchmark has. A topic may add more."""
 
     topic: str
     unit: str
@@ -196,37 +143,153 @@ class About:
     groups: dict[str, str]
     device: str
     rounds: int
-    confidence: float = 0  # of a ratio's interval, if the cases took turns
-    slowdowns: dict[str, float] = field(default_factory=dict)  # planted, by case
+    confidence: float = 0  # the level of a ratio's interval, if the cases took turns
+    slowdowns: dict[str, float] = field(default_factory=dict)  # deliberate ones, by case
 
     def __post_init__(self) -> None:
         if not 0 <= self.confidence < 1:
             raise ValueError("`confidence` must be between 0 and 1")
 
-
-def _first_release(old: dict[str, Any]) -> dict[str, Any]:
-    """Its files do not say what they timed, since it had only one experiment."""
-    counts = parse(dict[str, int], {key: old.get(key) for key in ("images", "whole", "size")})
-    used, whole, size = counts.values()
-    part = "all" if used == whole else f"{used:,} of the"
-    return old | {
-        "topic": DEFAULT_EXPERIMENT,
-        "unit": "image",
-        "workload": f'{part} {whole:,} training images of "{old.get("data")}" at {size} px',
-        "groups": {"Streaming": "*/streaming", "In memory": "*/memory"},
-    }
+    @property
+    def interleaved(self) -> bool:
+        """Return whether the cases took turns, so that their samples can be compared in pairs."""
+        return self.confidence > 0
 
 
-def _fields(kind: type, group: dict[str, Any]) -> dict[str, Any]:
-    return {f.name: group[f.name] for f in fields(kind) if f.name in group}
+@dataclass
+class _Machine:
+    """The reports need these keys of a result's `machine`, which may have more."""
+
+    processor: str
+    cores: int
+    system: str
+    gpus: list[Any]
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """A benchmark holds all the samples of one measurement, and says how they were taken."""
+
+    date: str
+    machine: dict[str, Any]
+    versions: dict[str, str]
+    settings: dict[str, Any]
+    cases: dict[str, Case]
+    samples: list[Sample]
+    failures: dict[str, str]  # the reason, by case
+    not_run: dict[str, str]  # the reason, by case
+    notes: list[str]
+    recorded: str = ""  # the file's name, unless this was measured just now
+
+    @property
+    def about(self) -> About:
+        """Return the settings that every benchmark has, with their types checked."""
+        return _parse_known_keys(About, self.settings)
+
+    def metric(self, name: str) -> str:
+        """Describe a metric in words, such as "images per second"."""
+        return METRICS[name].format(unit=self.about.unit)
+
+    def values(self, case: str, metric: str = "speed") -> list[float]:
+        """Return a case's figure from each process that measured this metric."""
+        return [figure for _, figure in self.by_round(case, metric)]
+
+    def by_round(self, case: str, metric: str = "speed") -> list[tuple[int, float]]:
+        """Return the same figures as `values`, each after the number of its round."""
+        samples = [sample for sample in self.samples if sample.case == case]
+        if not samples:
+            return []
+        usual_load = median_low(sample.lowest_load for sample in samples)
+        figures = []
+        for sample in samples:
+            if figure := sample.figure(metric, self.cases[case].images, usual_load):
+                figures.append((sample.round, figure))
+        return figures
+
+    def sittings(self, case: str) -> dict[int, int]:
+        """Map each round to the sitting in which the case was timed."""
+        return {sample.round: sample.sitting for sample in self.samples if sample.case == case}
+
+    def problems(self) -> list[str]:
+        """Return a message for each case that failed."""
+        return [f"bench {case}: {reason}" for case, reason in self.failures.items()]
+
+    def raise_failures(self) -> None:
+        """Raise ExampleError if any case failed."""
+        if self.failures:
+            raise ExampleError("\n".join(self.problems()))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the content of the result file."""
+        record = asdict(self)
+        for sample in record["samples"]:
+            sample["turns"] = [list(turn) for turn in sample["turns"]]
+            for key in _OPTIONAL_SAMPLE_KEYS:
+                if not sample[key]:
+                    del sample[key]
+        return {"format": FORMAT, **record}
+
+    @classmethod
+    def from_dict(cls, record: Any) -> "Benchmark":
+        """Read the content of a result file. Raise ValueError if it is not a complete result."""
+        if not isinstance(record, dict) or type(record.get("format")) is not int:
+            raise ValueError("it has no format number")
+        if record["format"] != FORMAT:
+            advice = "update fwguide" if record["format"] > FORMAT else "there is no such format"
+            raise ValueError(f"it is in format {record['format']}, not {FORMAT}: {advice}")
+        content = {key: value for key, value in upgrade(record).items() if key != "format"}
+        benchmark = parse(cls, content)
+        # Each of the next three calls raises ValueError if its part is not valid.
+        date.fromisoformat(benchmark.date)
+        _parse_known_keys(_Machine, benchmark.machine)
+        _parse_known_keys(About, benchmark.settings)
+        if unknown := {sample.case for sample in benchmark.samples} - benchmark.cases.keys():
+            raise ValueError(f"it has samples of an unknown case, {min(unknown)!r}")
+        return benchmark
+
+
+def _parse_known_keys(kind: type[T], record: dict[str, Any]) -> T:
+    """Parse the keys that are fields of a dataclass, and ignore the others."""
+    names = {one.name for one in fields(kind)}  # type: ignore[arg-type]
+    return parse(kind, {key: value for key, value in record.items() if key in names})
+
+
+def read_benchmark(path: str | os.PathLike[str]) -> Benchmark:
+    """Open a file that `fwguide bench --out` wrote, without running a benchmark.
+
+    Args:
+        path: The result file. It may come from another machine or an earlier version of fwguide.
+
+    Returns:
+        The benchmark, which `timing_chart`, `timing_table`, `ratio_table` and `about_run` accept.
+        Its `cases` are keyed by name, and `values(case, metric)` gives one figure per process.
+
+    Raises:
+        InputError: The file cannot be read, is damaged, or is not a benchmark result.
+
+    Example:
+        >>> benchmark = fwguide.read_benchmark("laptop.json")
+        >>> speeds = benchmark.values("pytorch/streaming")
+        >>> fwguide.timing_table(benchmark)
+    """
+    file = Path(path)
+    advice = "give a file that `fwguide bench --out` wrote"
+    if not os.path.exists(file):
+        raise InputError(f"there is no file {file}; {advice}")
+    if file.is_dir():
+        raise InputError(f"{file} is a folder; {advice}")
+    benchmark = read(file)
+    if benchmark is None:
+        raise InputError(f"{file} is not a benchmark result; {advice}")
+    return replace(benchmark, recorded=file.name)
 
 
 def read(path: Path) -> Benchmark | None:
-    """A result file; None if it is JSON of another kind."""
+    """Read a result file. Return None if it is JSON of another kind."""
     try:
         record = json.loads(path.read_bytes())
-        marks = {"format", "machine", "cases", "samples"}  # a damaged one may have lost one
-        if not isinstance(record, dict) or len(marks - record.keys()) > 1:
+        # A file that lacks only one of the keys is a damaged result, and is reported as such.
+        if not isinstance(record, dict) or len(_RESULT_KEYS - record.keys()) > 1:
             return None
         return Benchmark.from_dict(record)
     except (OSError, ValueError, RecursionError) as error:
@@ -234,15 +297,18 @@ def read(path: Path) -> Benchmark | None:
 
 
 def recorded() -> list[Benchmark]:
-    """The result files under docs/data."""
-    folder, found = paths.docs() / "data", []
-    for path in sorted(p for p in folder.rglob("[!.]*") if p.suffix.lower() == ".json"):
+    """Read all the result files under docs/data."""
+    folder = paths.docs() / "data"
+    benchmarks = []
+    for path in sorted(folder.rglob("[!.]*")):
+        if path.suffix.lower() != ".json":
+            continue
         name = path.relative_to(folder).as_posix()
         if path.is_file() and (benchmark := read(path)):
-            found.append(replace(benchmark, recorded=name))
+            benchmarks.append(replace(benchmark, recorded=name))
         else:
             terminal.note(f"docs/data/{name} is not a benchmark result, so it is not shown")
-    return found
+    return benchmarks
 
 
 def check_destination(path: Path) -> None:
@@ -250,7 +316,8 @@ def check_destination(path: Path) -> None:
 
     An earlier result may be replaced, and so may an empty file such as `mktemp` leaves.
     """
-    if path.is_dir() or not (path.parent.is_dir() and os.access(path.parent, os.W_OK | os.X_OK)):
+    folder_is_writable = path.parent.is_dir() and os.access(path.parent, os.W_OK | os.X_OK)
+    if path.is_dir() or not folder_is_writable:
         raise InputError(f"cannot write {path}: give the name of a file in a writable folder")
     if os.path.lexists(path) and not _is_result_or_empty(path):
         raise InputError(
@@ -267,9 +334,10 @@ def _is_result_or_empty(path: Path) -> bool:
 
 
 def write(benchmark: Benchmark, path: Path) -> None:
-    """Write the file whole. Samples take a line each, so that the file reads and diffs well."""
+    """Write a result file. Each sample takes one line, so that the file is easy to compare."""
     check_destination(path)
     record = benchmark.to_dict()
-    rows = ",\n".join(f"  {json.dumps(sample)}" for sample in record.pop("samples"))
+    sample_lines = ",\n".join(f"  {json.dumps(sample)}" for sample in record.pop("samples"))
     head = json.dumps(record, indent=1).removesuffix("\n}")
-    cache.replace_file(path, f'{head},\n "samples": [\n{rows}\n ]\n}}\n'.encode())
+    text = f'{head},\n "samples": [\n{sample_lines}\n ]\n}}\n'
+    cache.replace_file(path, text.encode())

@@ -1,11 +1,11 @@
-"""Rounds until the comparisons are settled or the time is up, saving after each."""
+"""Run rounds until the comparisons are settled or the time is up, and save after each one."""
 
 import math
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from fwguide.base import terminal
@@ -13,170 +13,225 @@ from fwguide.bench import disturbance, stats
 from fwguide.bench.files import Benchmark, Sample
 from fwguide.bench.stats import Estimate
 from fwguide.bench.stopping import ALWAYS
-from fwguide.bench.turns import OutOfTime, Round, Work
-from fwguide.bench.workload import Options
+from fwguide.bench.turns import OutOfTime, Round
+from fwguide.bench.workload import Setup
 from fwguide.child.messages import Failure
 from fwguide.running import guardian
 from fwguide.topics import installing
+from fwguide.topics.experiment import CaseSpec, Comparison
 
-STARTS = ("import", "first_step", "compile")  # the metrics that need a cold start
-COSTS = ("compile",)  # reported in seconds, not as a ratio, so the fewest rounds will do
+START_METRICS = ("import", "first_step", "compile")  # these need a cold start
 FEWEST_LAPS = 3
-SHOWN = 8  # open comparisons, after a round
+MEMORY_MARGIN = 1.2  # a case is expected to need this many times the most that it has used
+SHOWN_COMPARISONS = 8  # the most that are printed after a round
 RAN_OUT = "The run stopped at its time limit"
-Pair = tuple[str, str, str]
 
 
 @dataclass
-class Journal:
-    date: str
-    finished: bool = False
-    budget: float | None = None  # the user's
-    ran_out: bool = False
-    rounds: int = 0
+class Progress:
+    """The cache holds this, so that an interrupted benchmark can resume."""
+
+    benchmark: Benchmark  # the rounds add their results to it
     seconds: float = 0
-    samples: list[Sample] = field(default_factory=list)
-    failures: dict[str, str] = field(default_factory=dict)
-    not_run: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    finished: bool = False
+    ran_out: bool = False  # whether the time limit ended the run
 
-    def note(self, text: str) -> None:
-        self.notes += [text] * (text not in self.notes)
+    @property
+    def rounds(self) -> int:
+        """Return the number of complete rounds."""
+        return self.benchmark.about.rounds
 
-    def fill(self, empty: Benchmark) -> Benchmark:
-        return replace(
-            empty,
-            date=self.date,
-            settings=empty.settings | {"rounds": self.rounds, "seconds": round(self.seconds)},
-            samples=self.samples,
-            failures=self.failures,
-            not_run=empty.not_run | self.not_run,
-            notes=empty.notes + self.notes,
-        )
+    def add_note(self, text: str) -> None:
+        """Add a note to the benchmark, unless it is already there."""
+        if text not in self.benchmark.notes:
+            self.benchmark.notes.append(text)
 
 
 class Rounds:
-    def __init__(
-        self, options: Options, work: list[Work], empty: Benchmark, journal: Journal
-    ) -> None:
-        self.options, self.work, self.empty, self.journal = options, work, empty, journal
-        self.plan = options.plan
-        self.pairs = options.experiment.pairs([w.case.name for w in work])
-        fixed = options.rounds or options.calibrate or any(w.load.epochs for w in work)
-        self.budget = options.budget or (math.inf if fixed else options.usual_budget)
-        self.cost = (0.0, 0.0)  # the last round's seconds for a case: beside its laps, and a lap
-        self.memory: dict[str, float] = {}  # the most bytes that each case was seen to need
+    """This chooses the cases and the length of each round, and collects the results."""
 
-    def run(self, save: Callable[[dict[str, object]], None]) -> None:
-        journal = self.journal
-        journal.finished, journal.ran_out, journal.budget = False, False, self.options.budget
-        journal.notes = [note for note in journal.notes if not note.startswith(RAN_OUT)]
+    def __init__(self, setup: Setup, progress: Progress) -> None:
+        self.setup = setup
+        self.options = setup.options
+        self.plan = setup.options.plan
+        self.progress = progress
+        self.benchmark = progress.benchmark
+        self.pairs = setup.pairs()
+        self.budget = self._time_limit()
+        # The last round's mean seconds for a case: in one turn, and outside all of its turns.
+        self._turn_seconds = 0.0
+        self._overhead_seconds = 0.0
+        self._used_memory: dict[str, float] = {}  # the most bytes that each case has needed
+
+    def _time_limit(self) -> float:
+        """Return the limit in seconds. A fixed amount of work has none, unless the user set one."""
+        if self.options.budget:
+            return self.options.budget
+        fixed_epochs = any(load.epochs for load in self.setup.loads.values())
+        if self.options.rounds or self.options.calibrate or fixed_epochs:
+            return math.inf
+        return self.options.usual_budget
+
+    def run(self, save: Callable[[Progress], None]) -> None:
+        """Run the remaining rounds. `save` is called after each round, and again at the end."""
+        progress, notes = self.progress, self.benchmark.notes
+        progress.finished = progress.ran_out = False
+        self.benchmark.settings["budget"] = self.options.budget
+        notes[:] = [note for note in notes if not note.startswith(RAN_OUT)]
         with ExitStack() as stack:
-            compiled = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fwguide-")))
+            compiler_cache = stack.enter_context(tempfile.TemporaryDirectory(prefix="fwguide-"))
             env = stack.enter_context(guardian.guard())
             if self.options.disturb:
                 stack.enter_context(disturbance.running(env))
             try:
-                while due := self._due():
-                    self._round(due, env, compiled)
-                    save(asdict(journal))
-                    self._tell()
+                comparisons = self._unsettled()
+                while cases := self._next_cases(comparisons):
+                    cold = self._cold_cases(comparisons)
+                    self._run_round(cases, cold, env, Path(compiler_cache))
+                    save(progress)
+                    comparisons = self._unsettled()
+                    self._print_status(comparisons)
             except OutOfTime:
-                journal.ran_out = True
-                journal.note(f"{RAN_OUT} of {self.budget:g} seconds.")
-        journal.finished = True
-        save(asdict(journal))
+                progress.ran_out = True
+                progress.add_note(f"{RAN_OUT} of {self.budget:g} seconds.")
+        progress.finished = True
+        save(progress)
 
-    def _open(self) -> dict[Pair, Estimate | None]:
-        """The comparisons that more rounds could settle."""
-        so_far, out = self.journal.fill(self.empty), self.journal.failures | self.journal.not_run
-        found = {
-            (a, b, metric): stats.compare(so_far, a, b, metric)
-            for a, b, metric in self.pairs
-            if not {a, b} & out.keys() and (metric == "speed" or self.options.thorough)
-        }
-        if self.journal.rounds < self.plan.least:
-            return found
-        return {
-            pair: ratio
-            for pair, ratio in found.items()
-            if ratio and pair[2] not in COSTS and not self.plan.settled(ratio, pair[2])
-        }
+    def _dropped_cases(self) -> set[str]:
+        return {*self.benchmark.failures, *self.benchmark.not_run}
 
-    def _due(self) -> list[Work]:
-        number, options, pairs = self.journal.rounds + 1, self.options, self._open()
+    def _unsettled(self) -> dict[Comparison, Estimate | None]:
+        """Return the comparisons that need more rounds, each with its ratio so far."""
+        dropped = self._dropped_cases()
+        too_early = self.progress.rounds < self.plan.least
+        unsettled = {}
+        for a, b, metric in self.pairs:
+            if a in dropped or b in dropped:
+                continue
+            if metric != "speed" and not self.options.thorough:
+                continue
+            ratio = stats.compare(self.benchmark, a, b, metric)
+            if too_early or self._needs_more_rounds(ratio, metric):
+                unsettled[a, b, metric] = ratio
+        return unsettled
+
+    def _needs_more_rounds(self, ratio: Estimate | None, metric: str) -> bool:
+        # Compile time is reported in seconds and not as a ratio, so the fewest rounds are enough.
+        if ratio is None or metric == "compile":
+            return False
+        return not self.plan.settled(ratio, metric)
+
+    def _next_cases(self, comparisons: Iterable[Comparison]) -> list[CaseSpec]:
+        """Return the cases of the next round. There are none if the benchmark is complete."""
+        number = self.progress.rounds + 1
         if number > self.plan.most:
             return []
-        wanted = {name for a, b, _ in pairs for name in (a, b)}
-        cold = {name for a, b, metric in pairs if metric in STARTS for name in (a, b)}
-        all_cold = not options.calibrate and (options.rounds or (number == 1 and not options.full))
-        due = []
-        for w in self.work:
-            name = w.case.name
-            if name in self.journal.failures | self.journal.not_run:
-                continue
-            needed = number <= self.plan.least or name in wanted
-            if number <= w.case.rounds if w.case.rounds else needed:
-                load = replace(w.load, memory=1.2 * self.memory.get(name, 0) or w.load.memory)
-                due.append(replace(w, load=load, cold=bool(all_cold) or name in cold))
-        return due
+        unsettled_cases = {name for a, b, _ in comparisons for name in (a, b)}
 
-    def _laps(self, cases: int) -> int:
-        """As many as leave time for the rounds that must follow."""
-        (beside, lap), done = self.cost, self.journal.rounds
-        left = self.budget - self.journal.seconds
-        if not lap or math.isinf(left):
+        def is_needed(case: CaseSpec) -> bool:
+            if case.rounds:
+                return number <= case.rounds
+            return number <= self.plan.least or case.name in unsettled_cases
+
+        dropped = self._dropped_cases()
+        return [case for case in self.setup.cases if case.name not in dropped and is_needed(case)]
+
+    def _cold_cases(self, comparisons: Iterable[Comparison]) -> set[str]:
+        """Return the names of the cases whose start is timed in the next round."""
+        first_quick_round = self.progress.rounds == 0 and not self.options.full
+        if not self.options.calibrate and (self.options.rounds or first_quick_round):
+            return {case.name for case in self.setup.cases}
+        return {name for a, b, metric in comparisons if metric in START_METRICS for name in (a, b)}
+
+    def _laps(self, case_count: int) -> int:
+        """Return the most laps that leave enough time for the rounds that must follow."""
+        remaining_seconds = self.budget - self.progress.seconds
+        if not self._turn_seconds or math.isinf(remaining_seconds):
             return self.plan.laps
-        for rounds in range(max(1, self.plan.least - done), 0, -1):
-            laps = math.floor((left / rounds / cases - beside) / lap)
+        required_rounds = max(1, self.plan.least - self.progress.rounds)
+        for rounds in range(required_rounds, 0, -1):
+            seconds_per_case = remaining_seconds / rounds / case_count
+            laps = math.floor((seconds_per_case - self._overhead_seconds) / self._turn_seconds)
             if laps >= FEWEST_LAPS:
                 return min(laps, self.plan.laps)
-        if done < ALWAYS and not self.options.budget:
+        if self._may_exceed_budget():
             return FEWEST_LAPS
         raise OutOfTime
 
-    def _round(self, due: list[Work], env: dict[str, str], compiled: Path) -> None:
-        journal, start, laps = self.journal, time.monotonic(), self._laps(len(due))
-        number = journal.rounds + 1
-        binding = self.options.budget or number > ALWAYS
-        deadline = start + self.budget - journal.seconds if binding else math.inf
+    def _may_exceed_budget(self) -> bool:
+        """Return whether the next round must run even if that exceeds the time limit."""
+        return self.progress.rounds < ALWAYS and not self.options.budget
+
+    def _expected_memory(self, name: str) -> float:
+        if used := self._used_memory.get(name):
+            return MEMORY_MARGIN * used
+        return self.setup.loads[name].memory
+
+    def _run_round(
+        self, cases: list[CaseSpec], cold: set[str], env: dict[str, str], compiler_cache: Path
+    ) -> None:
+        progress, settings = self.progress, self.benchmark.settings
+        start = time.monotonic()
+        number, laps = progress.rounds + 1, self._laps(len(cases))
+        remaining_seconds = self.budget - progress.seconds
+        deadline = math.inf if self._may_exceed_budget() else start + remaining_seconds
+        expected_memory = {case.name: self._expected_memory(case.name) for case in cases}
         try:
-            with terminal.progress(f"Round {number}", len(due)) as advance:
-                this = Round(self.options, number, laps, env, compiled, deadline, advance)
-                this.run(due)
-        finally:
-            journal.seconds += (took := time.monotonic() - start)
-        self.cost = ((took - laps * this.lap_seconds) / len(due), this.lap_seconds / len(due))
-        journal.rounds = number
-        for name, size in this.own_memory.items():
-            self.memory[name] = max(size, self.memory.get(name, 0))
-        if this.crowded:
-            journal.note(
+            with terminal.progress(f"Round {number}", len(cases)) as advance:
+                current = Round(
+                    setup=self.setup,
+                    number=number,
+                    laps=laps,
+                    cold=cold,
+                    expected_memory=expected_memory,
+                    env=env,
+                    compiler_cache=compiler_cache,
+                    deadline=deadline,
+                    advance=advance,
+                )
+                current.run(cases)
+        finally:  # a round that is cut short gives no samples, but its time counts
+            seconds = time.monotonic() - start
+            progress.seconds += seconds
+            settings["seconds"] = round(progress.seconds)
+        settings["rounds"] = number
+        self._turn_seconds = current.lap_seconds / len(cases)
+        self._overhead_seconds = (seconds - laps * current.lap_seconds) / len(cases)
+        self._collect(current, cases)
+
+    def _collect(self, finished: Round, cases: list[CaseSpec]) -> None:
+        """Add the outcomes of a round to the benchmark."""
+        for name, size in finished.used_memory.items():
+            self._used_memory[name] = max(size, self._used_memory.get(name, 0))
+        if finished.crowded:
+            self.progress.add_note(
                 "The processes did not all fit in memory at once, so they were timed in several "
                 "groups."
             )
-        for w in due:
-            name, outcome = w.case.name, this.outcomes[w.case.name]
+        for case in cases:
+            outcome = finished.outcomes[case.name]
             if isinstance(outcome, Sample):
-                journal.samples.append(outcome)
+                self.benchmark.samples.append(outcome)
                 continue
             if isinstance(outcome, Failure):
-                journal.failures[name] = outcome.reason + installing.drift(w.script.packages)
+                version_hint = installing.drift(self.setup.scripts[case.name].packages)
+                self.benchmark.failures[case.name] = outcome.reason + version_hint
             else:
-                journal.not_run[name] = outcome.reason
-            terminal.note(f"{name}: {outcome.reason}")
+                self.benchmark.not_run[case.name] = outcome.reason
+            terminal.note(f"{case.name}: {outcome.reason}")
 
-    def _tell(self) -> None:
-        """Show the intervals that have yet to close, the widest first."""
-        journal = self.journal
-        ratios = {pair: ratio for pair, ratio in self._open().items() if ratio}
-        budget = f" of {self.budget:g}" * math.isfinite(self.budget)
-        spent = f"{journal.seconds:.0f}{budget} s"
+    def _print_status(self, comparisons: dict[Comparison, Estimate | None]) -> None:
+        """Print the time used, and the unsettled comparisons with the widest interval first."""
+        ratios = {pair: ratio for pair, ratio in comparisons.items() if ratio}
+        limit = f" of {self.budget:g}" if math.isfinite(self.budget) else ""
         terminal.note(
-            f"Round {journal.rounds} is done ({spent} used). "
+            f"Round {self.progress.rounds} is done ({self.progress.seconds:.0f}{limit} s used). "
             f"Comparisons that need more rounds: {len(ratios)}"
         )
-        for a, b, metric in sorted(ratios, key=lambda p: ratios[p].low / ratios[p].high)[:SHOWN]:
+        widest_first = sorted(ratios, key=lambda pair: ratios[pair].low / ratios[pair].high)
+        for a, b, metric in widest_first[:SHOWN_COMPARISONS]:
             ratio = ratios[a, b, metric]
-            bounds = f" ({ratio.low:.2f} to {ratio.high:.2f})" * (ratio.high < 10 * ratio.low)
-            terminal.note(f"  {metric} ratio of {a} to {b}: {ratio.value:.2f}{bounds}")
+            line = f"  {metric} ratio of {a} to {b}: {ratio.value:.2f}"
+            if ratio.high < 10 * ratio.low:  # a wider interval says nothing
+                line += f" ({ratio.low:.2f} to {ratio.high:.2f})"
+            terminal.note(line)

@@ -1,31 +1,35 @@
-"""Intervals and verdicts. A value is one process's figure; the arithmetic is on logarithms."""
+"""Compute means, ratios and their confidence intervals.
+
+Each value is the figure from one process. All the arithmetic is done on logarithms.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from statistics import fmean, median, stdev
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fwguide.bench.files import Benchmark
 
-INTERVAL = 0.95
-CONFIDENCE = 0.99  # for samples that were not taken in turns
-LEVEL = 0.10  # two cases are level if the whole interval of their ratio is this close to 1
-NOISY = 0.10  # of spread between processes, or of the cores used by other programs
-# Timers and a machine's moods are not steadier than this, however close a few samples fall.
+INTERVAL = 0.95  # the confidence level of a mean
+CONFIDENCE = 0.99  # the confidence level of a ratio, if the cases did not take turns
+LEVEL = 0.10  # two cases are about the same if the whole interval of their ratio is this close to 1
+NOISY = 0.10  # the limit on the spread between processes, and on the load from other programs
+# Timings always vary by at least this much, however close together a few samples happen to be.
 LEAST_SPREAD = 0.01
-BORROWED = 2  # the rounds that the other cases' spread of speeds counts for, beside a pair's own
-CAUTION = 2  # on that variance, so that a pair with twice the others' spread errs no more often
-TOGETHER = 3  # with so many rounds in the same sitting, a pair's other rounds are left out
-_IN_TURNS = ("speed", "epoch")  # the metrics that drift from one sitting to the next
-Cell = tuple[str, int, int, float]  # a case, a round, a sitting and a figure
+BORROWED = 2  # the spread of the other cases counts as this many extra rounds of a pair
+CAUTION = 2  # multiplies the borrowed variance, so that a pair with twice the spread is safe too
+TOGETHER = 3  # if a pair shared a sitting in this many rounds, its other rounds are left out
+_TIMED_IN_TURNS = ("speed", "epoch")  # these metrics drift from one sitting to the next
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A geometric mean or a ratio, with its interval. One process gives no bounds."""
+    """An estimate is a geometric mean or a ratio, with its interval. One value gives no bounds."""
 
     value: float
     low: float = 0
@@ -33,165 +37,219 @@ class Estimate:
 
     @property
     def bounded(self) -> bool:
+        """Return whether there were enough values for an interval."""
         return math.isfinite(self.high)
 
     @property
     def decided(self) -> bool:
-        """For a ratio: whether the interval leaves out 1."""
+        """Return whether the interval of a ratio excludes 1."""
         return self.low > 1 or self.high < 1
 
     def within(self, margin: float) -> bool:
+        """Return whether the whole interval of a ratio is this close to 1."""
         return 1 - margin <= self.low and self.high <= 1 + margin
 
     @property
     def verdict(self) -> str:
-        """For a ratio of speeds."""
+        """Classify a ratio of speeds as "faster", "slower", "level" or "undecided"."""
         if self.decided:
             return "faster" if self.low > 1 else "slower"
         return "level" if self.within(LEVEL) else "undecided"
 
     def inverse(self) -> "Estimate":
+        """Return the ratio with its two cases swapped."""
         return Estimate(1 / self.value, 1 / self.high, 1 / self.low if self.low else math.inf)
 
 
 @dataclass(frozen=True)
 class Scatter:
-    """What is left of a run's speeds without each case's level and each sitting's drift."""
+    """The scatter is the variation in a run's speeds that neither case nor drift explains."""
 
-    squares: float = 0  # summed, of the logarithms
-    freedom: int = 0
+    squares: float = 0  # the sum of the squared residuals of the logarithms
+    freedom: int = 0  # the degrees of freedom
+
+
+class _Observation(NamedTuple):
+    case: str
+    round: int
+    sitting: int
+    value: float
 
 
 def _moments(values: Sequence[float]) -> tuple[float, float]:
-    """The mean logarithm, and the square of its standard error."""
+    """Return the mean of the logarithms, and the square of its standard error."""
     logs = [math.log(value) for value in values]
-    centre, n = fmean(logs), len(logs)
-    variance = math.fsum((x - centre) ** 2 for x in logs) / (n - 1) if n > 1 else math.inf
-    return centre, max(variance, LEAST_SPREAD**2) / n
+    centre, count = fmean(logs), len(logs)
+    if count < 2:
+        return centre, math.inf
+    variance = math.fsum((log - centre) ** 2 for log in logs) / (count - 1)
+    return centre, max(variance, LEAST_SPREAD**2) / count
 
 
-def _estimate(centre: float, variance: float, freedom: float, level: float) -> Estimate:
-    from scipy.special import stdtrit  # Student's t; imported late to keep `fwguide list` quick
+def _estimate(centre: float, variance: float, freedom: float, confidence: float) -> Estimate:
+    """Return the t interval around a mean logarithm, converted back from logarithms."""
+    from scipy.special import stdtrit  # imported late to keep `fwguide list` quick
 
-    half = float(stdtrit(freedom, (1 + level) / 2)) * math.sqrt(variance)
-    if not half < 100:
+    half_width = float(stdtrit(freedom, (1 + confidence) / 2)) * math.sqrt(variance)
+    if math.isnan(half_width) or half_width >= 100:
         return Estimate(math.exp(centre))
-    return Estimate(math.exp(centre), math.exp(centre - half), math.exp(centre + half))
+    return Estimate(math.exp(centre), math.exp(centre - half_width), math.exp(centre + half_width))
 
 
 def mean(values: Sequence[float]) -> Estimate:
-    return _estimate(*_moments(values), len(values) - 1, INTERVAL)
+    """Return the geometric mean of the values, with its interval."""
+    centre, variance = _moments(values)
+    return _estimate(centre, variance, len(values) - 1, INTERVAL)
 
 
 def ratio(a: Sequence[float], b: Sequence[float]) -> Estimate:
-    """a / b, with Welch's interval."""
-    (mean_a, var_a), (mean_b, var_b) = _moments(a), _moments(b)
+    """Return the ratio a / b of two sets of unpaired values, with Welch's interval."""
+    mean_a, variance_a = _moments(a)
+    mean_b, variance_b = _moments(b)
     if min(len(a), len(b)) < 2:
         return Estimate(math.exp(mean_a - mean_b))
-    freedom = (var_a + var_b) ** 2 / (var_a**2 / (len(a) - 1) + var_b**2 / (len(b) - 1))
-    return _estimate(mean_a - mean_b, var_a + var_b, freedom, CONFIDENCE)
+    variance = variance_a + variance_b
+    freedom = variance**2 / (variance_a**2 / (len(a) - 1) + variance_b**2 / (len(b) - 1))
+    return _estimate(mean_a - mean_b, variance, freedom, CONFIDENCE)
 
 
-def paired(ratios: Sequence[float], confidence: float, run: Scatter | None = None) -> Estimate:
-    """From one ratio for each round.
+def paired(
+    ratios: Sequence[float], confidence: float, run_scatter: Scatter | None = None
+) -> Estimate:
+    """Combine one ratio from each round into a single ratio, with its interval.
 
-    Three or four rounds say little about a pair's spread, so the rest of the `run` lends its own
-    (a moderated t). That may raise the pair's spread, and never lowers it.
+    Three or four rounds say little about a pair's spread, so the pair borrows from the scatter of
+    the whole run (a moderated t-test). That may raise the pair's spread, and never lowers it.
     """
-    (centre, variance), n = _moments(ratios), len(ratios)
-    if run is None or n < 2 or (spare := run.freedom - (n - 1)) < 1:
-        return _estimate(centre, variance, n - 1, confidence)
-    own, lent = variance * n * (n - 1), min(spare, BORROWED)
-    others = (2 * run.squares - own) / spare  # a ratio has the scatter of two cases
-    blended = (own + lent * CAUTION * others) / (n - 1 + lent) / n
-    return _estimate(centre, max(variance, blended), n - 1 + lent, confidence)
+    centre, variance = _moments(ratios)
+    count = len(ratios)
+    pair_freedom = count - 1
+    if run_scatter is None or count < 2 or run_scatter.freedom <= pair_freedom:
+        return _estimate(centre, variance, pair_freedom, confidence)
+    pair_squares = variance * count * pair_freedom
+    other_freedom = run_scatter.freedom - pair_freedom
+    # The factor is 2 because a ratio has the scatter of two cases.
+    other_variance = (2 * run_scatter.squares - pair_squares) / other_freedom
+    borrowed = min(other_freedom, BORROWED)
+    freedom = pair_freedom + borrowed
+    blended_variance = (pair_squares + borrowed * CAUTION * other_variance) / freedom / count
+    return _estimate(centre, max(variance, blended_variance), freedom, confidence)
 
 
 def round_ratios(benchmark: Benchmark, a: str, b: str, metric: str = "speed") -> list[float]:
-    return _round_ratios(benchmark, a, b, metric)[0]
+    """Return the ratio a / b from each round that counts towards their comparison."""
+    ratios, _ = _round_ratios(benchmark, a, b, metric)
+    return ratios
 
 
 def _round_ratios(benchmark: Benchmark, a: str, b: str, metric: str) -> tuple[list[float], bool]:
-    """Also whether the two took turns with each other for all of them."""
-    first, second = (dict(benchmark.by_round(case, metric)) for case in (a, b))
-    ratios = {number: first[number] / second[number] for number in first if number in second}
-    if metric not in _IN_TURNS:
-        return list(ratios.values()), False
-    here, there = benchmark.sittings(a), benchmark.sittings(b)
-    close = [ratio for number, ratio in ratios.items() if here[number] == there[number]]
-    if len(close) >= min(TOGETHER, len(ratios)):
-        return close, True
-    return list(ratios.values()), False
+    """Return `round_ratios`, and whether the two cases shared a sitting in all those rounds."""
+    values_a = dict(benchmark.by_round(a, metric))
+    values_b = dict(benchmark.by_round(b, metric))
+    rounds = [number for number in values_a if number in values_b]
+    together = False
+    if metric in _TIMED_IN_TURNS:
+        sittings_a, sittings_b = benchmark.sittings(a), benchmark.sittings(b)
+        shared_rounds = [number for number in rounds if sittings_a[number] == sittings_b[number]]
+        if len(shared_rounds) >= min(TOGETHER, len(rounds)):
+            rounds, together = shared_rounds, True
+    return [values_a[number] / values_b[number] for number in rounds], together
 
 
 def compare(benchmark: Benchmark, a: str, b: str, metric: str = "speed") -> Estimate | None:
-    """One case's figure over another's; None unless both were measured."""
-    if confidence := benchmark.about.confidence:
-        ratios, together = _round_ratios(benchmark, a, b, metric)
-        run = scatter(benchmark) if ratios and together else None
-        return paired(ratios, confidence, run) if ratios else None
-    first, second = benchmark.values(a, metric), benchmark.values(b, metric)
-    return ratio(first, second) if first and second else None
+    """Return the figure of case `a` divided by that of `b`, or None unless both were measured."""
+    about = benchmark.about
+    if not about.interleaved:
+        values_a, values_b = benchmark.values(a, metric), benchmark.values(b, metric)
+        return ratio(values_a, values_b) if values_a and values_b else None
+    ratios, together = _round_ratios(benchmark, a, b, metric)
+    if not ratios:
+        return None
+    return paired(ratios, about.confidence, scatter(benchmark) if together else None)
 
 
-def _cells(benchmark: Benchmark, metric: str) -> tuple[Cell, ...]:
-    cells = []
+def _observations(benchmark: Benchmark, metric: str) -> tuple[_Observation, ...]:
+    observations = []
     for case in benchmark.cases:
-        sittings = benchmark.sittings(case) if metric in _IN_TURNS else {}
-        cells += [(case, n, sittings.get(n, 0), x) for n, x in benchmark.by_round(case, metric)]
-    return tuple(cells)
+        sittings = benchmark.sittings(case) if metric in _TIMED_IN_TURNS else {}
+        for number, value in benchmark.by_round(case, metric):
+            observations.append(_Observation(case, number, sittings.get(number, 0), value))
+    return tuple(observations)
 
 
-@lru_cache(maxsize=16)  # every comparison in a run asks for the same
-def _drift(cells: tuple[Cell, ...]) -> tuple[list[float], Scatter]:
-    """How far the machine's mood moved each cell's logarithm, by least squares."""
-    cases, rounds, sittings = (
-        np.array([[key == one for one in dict.fromkeys(keys)] for key in keys], float)
-        for keys in ([c[0] for c in cells], [c[1] for c in cells], [c[1:3] for c in cells])
-    )
-    logs = np.log([cell[3] for cell in cells])
-    # Scaled down, so that a sitting's drift is the last thing to explain a difference: cases that
-    # never sat together keep their plain means.
-    moods = np.hstack([rounds, 1e-3 * sittings])
-    design = np.hstack([cases, moods])
-    fit, _, rank, _ = np.linalg.lstsq(design, logs)
-    drift = moods @ fit[cases.shape[1] :]
-    left = Scatter(float(np.sum((logs - design @ fit) ** 2)), len(cells) - int(rank))
-    return (drift - drift.mean()).tolist(), left
+def _one_hot(keys: Sequence[Hashable]) -> NDArray[np.float64]:
+    """Return a matrix with a row for each key, and a column for each distinct key."""
+    distinct = list(dict.fromkeys(keys))
+    return np.eye(len(distinct))[[distinct.index(key) for key in keys]]
+
+
+@lru_cache(maxsize=16)  # every comparison in a run needs the same fit
+def _fit_drift(observations: tuple[_Observation, ...]) -> tuple[list[float], Scatter]:
+    """Fit each logarithm as the sum of its case's level and the machine's drift at that time.
+
+    Return the drift of each observation, and the scatter that remains after the fit.
+    """
+    cases = _one_hot([one.case for one in observations])
+    rounds = _one_hot([one.round for one in observations])
+    sittings = _one_hot([(one.round, one.sitting) for one in observations])
+    logs = np.log([one.value for one in observations])
+    # Small columns make the fit use a sitting's drift only when nothing else explains a difference.
+    # So cases that never shared a sitting keep their plain means.
+    times = np.hstack([rounds, 1e-3 * sittings])
+    design = np.hstack([cases, times])
+    coefficients, _, rank, _ = np.linalg.lstsq(design, logs)
+    drift = times @ coefficients[cases.shape[1] :]
+    residuals = logs - design @ coefficients
+    remaining = Scatter(float(np.sum(residuals**2)), len(observations) - int(rank))
+    return (drift - drift.mean()).tolist(), remaining
 
 
 def steadied(benchmark: Benchmark, metric: str = "speed") -> dict[str, list[float]]:
-    """Each case's figures, without the drift that all the cases of a sitting shared.
+    """Return each case's figures, without the drift that all the cases of a sitting shared.
 
-    Only the undecided cases are in the later rounds, so plain means would be of different times.
+    Only the undecided cases run in the later rounds, so plain means would cover different times.
     """
-    cells = _cells(benchmark, metric)
-    drift = _drift(cells)[0] if benchmark.about.confidence and cells else [0.0] * len(cells)
-    found: dict[str, list[float]] = {}
-    for (case, _, _, value), shift in zip(cells, drift, strict=True):
-        found.setdefault(case, []).append(value / math.exp(shift))
-    return found
+    observations = _observations(benchmark, metric)
+    if benchmark.about.interleaved and observations:
+        drifts, _ = _fit_drift(observations)
+    else:
+        drifts = [0.0] * len(observations)
+    figures: dict[str, list[float]] = {}
+    for observation, drift in zip(observations, drifts, strict=True):
+        figures.setdefault(observation.case, []).append(observation.value / math.exp(drift))
+    return figures
 
 
 def scatter(benchmark: Benchmark) -> Scatter:
-    return _drift(_cells(benchmark, "speed"))[1]
+    """Return the scatter of the speeds in the whole run."""
+    _, remaining = _fit_drift(_observations(benchmark, "speed"))
+    return remaining
 
 
 def noise(benchmark: Benchmark) -> str:
-    """Why the machine counts as noisy, or "" if it does not."""
-    speeds = steadied(benchmark).values()
-    spread = median([stdev(map(math.log, v)) for v in speeds if len(v) > 1] or [0])
-    load = fmean([sample.other_load for sample in benchmark.samples] or [0])
-    reasons = [f"speed typically varied by {spread:.0%} between processes"] * (spread > NOISY)
-    reasons += [f"other programs used {load:.0%} of the CPU"] * (load > NOISY)
+    """Say why the machine counts as noisy, or return "" if it does not."""
+    repeated = [speeds for speeds in steadied(benchmark).values() if len(speeds) > 1]
+    spreads = [stdev(map(math.log, speeds)) for speeds in repeated]
+    loads = [sample.other_load for sample in benchmark.samples]
+    reasons = []
+    if spreads and median(spreads) > NOISY:
+        reasons.append(f"speed typically varied by {median(spreads):.0%} between processes")
+    if loads and fmean(loads) > NOISY:
+        reasons.append(f"other programs used {fmean(loads):.0%} of the CPU")
     return " and ".join(reasons)
 
 
 def break_even(benchmark: Benchmark, eager: str, compiled: str) -> int | None:
-    """The steps after which compiling has paid; None if its mean speed is no higher."""
+    """Return the number of steps after which compiling has saved as much time as it cost.
+
+    The result is None if the compiled case is not faster on average.
+    """
     gain = compare(benchmark, compiled, eager)
     if gain is None or gain.value <= 1:
         return None
-    step = benchmark.cases[eager].batch_size / mean(steadied(benchmark)[eager]).value
-    first = [mean(benchmark.values(case, "compile")).value for case in (eager, compiled)]
-    return max(1, math.ceil(1 + (first[1] - first[0]) / (step - step / gain.value)))
+    eager_speed = mean(steadied(benchmark)[eager]).value
+    eager_step = benchmark.cases[eager].batch_size / eager_speed
+    saving_per_step = eager_step - eager_step / gain.value
+    eager_first_step = mean(benchmark.values(eager, "compile")).value
+    compiled_first_step = mean(benchmark.values(compiled, "compile")).value
+    return max(1, math.ceil(1 + (compiled_first_step - eager_first_step) / saving_per_step))

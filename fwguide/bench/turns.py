@@ -1,274 +1,338 @@
-"""One round: start a process for each case, and let them take turns in shuffled order."""
+"""Run one round: start a process for each case, and let the processes take turns."""
 
 import random
 import re
-import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from statistics import fmean
 from threading import Event
 from typing import TypeVar
 
 from fwguide.base import machine
-from fwguide.bench import worker
-from fwguide.bench.files import Sample
+from fwguide.bench.files import Sample, TimedTurn
 from fwguide.bench.stopping import TURN, enough
-from fwguide.bench.watch import OtherLoad, Peak
-from fwguide.bench.workload import Load, Options
-from fwguide.child import messages
-from fwguide.child.messages import Clocks, Failure, Go, Message, Ready, Turn, Unable
+from fwguide.bench.watch import OtherLoad, PeakMemory
+from fwguide.bench.worker import Worker
+from fwguide.bench.workload import Setup
+from fwguide.child.messages import Clocks, Failure, Go, Message, Ready, TimingRequest, Turn, Unable
 from fwguide.frameworks import FRAMEWORKS
 from fwguide.running import process, scratch
 from fwguide.topics import catalog
-from fwguide.topics.catalog import Script
 from fwguide.topics.experiment import CaseSpec
+
+POLL_SECONDS = 0.05
 
 T = TypeVar("T")
 Outcome = Sample | Failure | Unable
 
 
 class OutOfTime(Exception):
-    """The budget ended in the middle of a round."""
-
-
-@dataclass(frozen=True)
-class Work:
-    case: CaseSpec
-    script: Script
-    load: Load
-    gpu: bool
-    python: str = sys.executable
-    cold: bool = False  # whether its start is timed in this round
-
-    def args(self, options: Options) -> list[str]:
-        return [*self.load.args, *options.experiment.cpu_args * (not self.gpu), *self.case.args]
-
-
-@dataclass(eq=False)
-class _Seat:
-    """A process, and the cases that it has yet to finish, one after another."""
-
-    todo: list[Work]
-    worker: "worker.Worker" = field(init=False)
-    used: bool = False  # whether it has served a case before this one
-    warm: bool = False
-    warm_up: Turn | None = None
-    turns: list[tuple[int, float, float]] = field(default_factory=list)
-
-    @property
-    def work(self) -> Work:
-        return self.todo[0]
-
-    @property
-    def memory(self) -> float:
-        return max(work.load.memory for work in self.todo)
+    """The time limit does not allow a round to finish."""
 
 
 @dataclass
 class Round:
-    options: Options
+    """A round times each of its cases once. `run` puts the results in `outcomes`."""
+
+    setup: Setup
     number: int
     laps: int
+    cold: set[str]  # the cases whose start is timed in this round
+    expected_memory: dict[str, float]  # bytes, by case
     env: dict[str, str]
-    compiled: Path  # the compilers' caches, for the starts that are not timed
+    compiler_cache: Path  # for the starts that are not timed
     deadline: float  # by `time.monotonic`
-    advance: Callable[[int], None]
+    advance: Callable[[int], None]  # moves the progress bar
+
     outcomes: dict[str, Outcome] = field(default_factory=dict)
-    own_memory: dict[str, float] = field(default_factory=dict)  # bytes, by case
+    used_memory: dict[str, float] = field(default_factory=dict)  # bytes, by case
     crowded: bool = False  # whether the processes did not all fit in memory
-    sitting: int = 0
-    lap_seconds: float = 0
+    lap_seconds: float = 0  # the time that one turn of every case takes
 
-    def run(self, work: list[Work]) -> None:
-        crews: dict[tuple[str, str], list[Work]] = {}
-        for w in (w for w in work if not w.case.bare):
-            shared = not self.options.thorough and w.case.process
-            crews.setdefault((shared or w.case.name, w.python), []).append(w)
-        waiting = _groups([_Seat(crew) for crew in crews.values()])
+    _sitting: int = 0
+    _workers: dict[str, Worker] = field(default_factory=dict)  # by case
+    _successors: dict[str, CaseSpec] = field(default_factory=dict)  # next in the same process
+    _needs_warm_up: set[str] = field(default_factory=set)
+    _warm_ups: dict[str, Turn] = field(default_factory=dict)
+    _turns: dict[str, list[TimedTurn]] = field(default_factory=dict)
+
+    def run(self, cases: list[CaseSpec]) -> None:
+        """Time the cases, in as few sittings as the free memory allows."""
+        first_cases, process_memory = [], {}
+        for queue in self._process_queues([case for case in cases if not case.bare]):
+            first_cases.append(queue[0])
+            process_memory[queue[0].name] = max(self.expected_memory[case.name] for case in queue)
+            self._successors |= {case.name: following for case, following in pairwise(queue)}
+
+        waiting = _shuffled_groups(first_cases)
         while waiting:
-            seats = _sitting(waiting, machine.free_memory())
-            self.crowded |= bool(waiting)
-            with ExitStack() as stack:
-                while seats := [seat for seat in seats if seat.todo]:
-                    self.sitting += 1
-                    self._take_turns(self._start(seats, stack))
-        for w in _mixed(w for w in work if w.case.bare):
-            self.sitting += 1
-            self.outcomes[w.case.name] = self._bare(w)
-            self.advance(1)
+            fitting, waiting = _split_by_memory(waiting, process_memory, machine.free_memory())
+            if waiting:
+                self.crowded = True
+            self._run_processes(fitting)
+        for case in _shuffled(case for case in cases if case.bare):
+            self._sitting += 1
+            self._record(case, self._run_bare(case))
 
-    def _start(self, seats: list[_Seat], stack: ExitStack) -> list[_Seat]:
-        """Bring each to the end of its first step: one on each core, unless that is timed."""
-        waiting, ready = list(seats), []
-        starting: list[_Seat] = []
-        waiting.sort(key=lambda seat: seat.work.cold)
+    def _process_queues(self, cases: list[CaseSpec]) -> list[list[CaseSpec]]:
+        """Return, for each process, the cases that it runs one after another."""
+        queues: dict[tuple[str, str], list[CaseSpec]] = {}
+        for case in cases:
+            shares_process = case.process and not self.setup.options.thorough
+            name = case.process if shares_process else case.name
+            queues.setdefault((name, self.setup.pythons[case.name]), []).append(case)
+        return list(queues.values())
+
+    def _run_processes(self, cases: list[CaseSpec]) -> None:
+        """Time these cases together, and then the cases that follow them in the same processes."""
+        with ExitStack() as stack:
+            while cases:
+                self._sitting += 1
+                self._take_turns(self._start_all(cases, stack))
+                cases = [self._successors[c.name] for c in cases if c.name in self._successors]
+
+    def _start_all(self, cases: list[CaseSpec], stack: ExitStack) -> list[CaseSpec]:
+        """Run each case to the end of its first step, and return those that got that far.
+
+        One case starts on each core, except that a timed start runs alone in a thorough benchmark.
+        """
+        waiting = sorted(cases, key=lambda case: case.name in self.cold)
+        starting: list[CaseSpec] = []
+        ready = []
         while waiting or starting:
-            alone = self.options.thorough and waiting and waiting[0].work.cold
-            if waiting and len(starting) < (1 if alone else machine.cores()):
+            if waiting and len(starting) < self._simultaneous_starts(waiting[0]):
                 starting.append(waiting.pop(0))
-                self._request(starting[-1], stack)
+                self._start(starting[-1], stack)
                 continue
-            for seat in list(starting):
-                if message := self._poll(seat, 0.05 / len(starting)):
-                    starting.remove(seat)
-                    if isinstance(message, Ready):
-                        seat.warm = message.warm
-                        ready.append(seat)
-                    else:
-                        self._finish(seat, message)
+            for case in list(starting):
+                reply = self._poll(case, POLL_SECONDS / len(starting))
+                if reply is None:
+                    continue
+                starting.remove(case)
+                if isinstance(reply, Ready):
+                    ready.append(case)
+                    if not reply.warm:
+                        self._needs_warm_up.add(case.name)
+                else:
+                    self._finish(case, reply)
         return ready
 
-    def _request(self, seat: _Seat, stack: ExitStack) -> None:
-        work, options, launched = seat.work, self.options, time.time()
-        if not seat.used:
-            # A quick benchmark times its first round, while the shared caches are still empty.
-            cached = not (work.cold and options.thorough)
-            place = scratch.fresh(self._env(cached), True, work.gpu, work.python)
-            seat.worker = stack.enter_context(worker.start(stack.enter_context(place)))
-        request = messages.TimingRequest(
-            script=str(seat.worker.place.place(work.script)),
-            framework=work.case.framework,
-            args=work.args(options),
+    def _simultaneous_starts(self, case: CaseSpec) -> int:
+        return 1 if self._starts_alone(case) else machine.cores()
+
+    def _starts_alone(self, case: CaseSpec) -> bool:
+        return self.setup.options.thorough and case.name in self.cold
+
+    def _start(self, case: CaseSpec, stack: ExitStack) -> None:
+        """Ask a process to start the case. The process is new, unless the case inherited one."""
+        setup, options = self.setup, self.setup.options
+        script, load = setup.scripts[case.name], setup.loads[case.name]
+        launched = time.time()
+        if case.name not in self._workers:
+            # A quick benchmark times the starts in its first round, while the cache is still empty.
+            env = self._variables(use_compiler_cache=not self._starts_alone(case))
+            folder = scratch.fresh(env, timed=True, gpu=setup.gpu, python=setup.pythons[case.name])
+            self._workers[case.name] = Worker(stack.enter_context(folder))
+            stack.callback(self._workers[case.name].end)
+        worker = self._workers[case.name]
+        request = TimingRequest(
+            script=str(worker.scratch.place(script)),
+            framework=case.framework,
+            args=setup.args(case),
             harness=str(catalog.harness(options.topic)),
-            params=work.case.params,
+            params=case.params,
             options=options.own | {"full": options.full},
-            gpu=work.gpu,
-            hidden=scratch.hidden(work.script, work.case.packages),
-            units=work.load.units,
-            batch_size=work.load.batch_size,
-            epochs=work.load.epochs,
+            gpu=setup.gpu,
+            hidden=scratch.hidden(script, case.packages),
+            units=load.units,
+            batch_size=load.batch_size,
+            epochs=load.epochs,
             turn=TURN,
-            slowdown=work.case.slowdown,
-            cold=work.cold and not seat.used,
+            slowdown=case.slowdown,
+            cold=case.name in self.cold and not worker.reused,
             launched=launched,
         )
-        seat.worker.send(request, work.load.timeout)
+        self._turns[case.name] = []
+        worker.send(request, load.timeout)
 
-    def _env(self, cached: bool) -> dict[str, str]:
+    def _variables(self, use_compiler_cache: bool) -> dict[str, str]:
+        """Return the environment variables for a timed process."""
         env = dict(self.env)
         for framework in FRAMEWORKS.values():
-            env |= framework.sharing() | (framework.compiler_cache(self.compiled) if cached else {})
+            env |= framework.sharing()
+            if use_compiler_cache:
+                env |= framework.compiler_cache(self.compiler_cache)
         return env
 
-    def _take_turns(self, seats: list[_Seat]) -> None:
-        active, done, calmest = list(seats), [], 1.0
+    def _take_turns(self, cases: list[CaseSpec]) -> None:
+        """Give the cases turns, in a new order on every lap, until each has had enough."""
+        active = list(cases)
+        complete = []
+        lowest_load = 1.0
         while active:
-            for seat in chain(*_groups(active)):
-                load = OtherLoad(seat.worker.family)
-                message = self._ask(seat, Go(more=True))
-                if not isinstance(message, Turn):  # its script has ended, or failed
-                    active.remove(seat)
-                    self._finish(seat, message, load.share())
-                elif not seat.warm:
-                    seat.warm, seat.warm_up = True, message
+            for case in chain.from_iterable(_shuffled_groups(active)):
+                other_load = OtherLoad(self._workers[case.name].family)
+                reply = self._ask(case, Go(more=True))
+                if not isinstance(reply, Turn):  # its script has ended or failed
+                    active.remove(case)
+                    self._finish(case, reply, other_load.share())
+                elif case.name in self._needs_warm_up:
+                    self._needs_warm_up.remove(case.name)
+                    self._warm_ups[case.name] = reply
                 else:
-                    seat.turns.append((message.units, message.seconds, load.share()))
-                    self.lap_seconds += message.seconds / self.laps
-                    loads = [turn[2] for turn in seat.turns]
-                    calmest = min(calmest, loads[-1])
-                    if enough(loads, self.laps, calmest) and not seat.work.load.epochs:
-                        active.remove(seat)
-                        done.append(seat)
-        for seat in done:
-            self._finish(seat, self._ask(seat, Go(more=False)))
+                    turns = self._turns[case.name]
+                    turns.append((reply.units, reply.seconds, other_load.share()))
+                    self.lap_seconds += reply.seconds / self.laps
+                    loads = [load for _, _, load in turns]
+                    lowest_load = min(lowest_load, loads[-1])
+                    ends_by_itself = self.setup.loads[case.name].epochs > 0
+                    if not ends_by_itself and enough(loads, self.laps, lowest_load):
+                        active.remove(case)
+                        complete.append(case)
+        for case in complete:
+            self._finish(case, self._ask(case, Go(more=False)))
 
-    def _ask(self, seat: _Seat, order: Go) -> Message:
-        seat.worker.send(order, seat.work.load.timeout)
-        while not (message := self._poll(seat, 0.05)):
-            pass
-        return message
+    def _ask(self, case: CaseSpec, message: Go) -> Message:
+        """Send a message to a case's process, and wait for the reply."""
+        self._workers[case.name].send(message, self.setup.loads[case.name].timeout)
+        while True:
+            if reply := self._poll(case, POLL_SECONDS):
+                return reply
 
-    def _poll(self, seat: _Seat, patience: float) -> Message | None:
+    def _poll(self, case: CaseSpec, wait_seconds: float) -> Message | None:
         if time.monotonic() > self.deadline:
             raise OutOfTime
-        return seat.worker.receive(patience)
+        return self._workers[case.name].receive(wait_seconds)
 
-    def _finish(self, seat: _Seat, reply: Message, load: float = 0) -> None:
-        work = seat.todo.pop(0)
+    def _finish(self, case: CaseSpec, reply: Message, last_load: float = 0) -> None:
+        """Record a case's last reply, and then end its process or pass it on to the next case."""
+        worker = self._workers.pop(case.name)
         outcome: Outcome
         if isinstance(reply, Clocks):
-            turns = seat.turns + ([(*reply.rest, load)] if reply.rest[0] else [])
-            if not work.load.epochs and seat.warm_up and turns:
-                # What an epoch would take at the pace of the warm-up, and of the turns.
-                units, seconds = (sum(turn[i] for turn in turns) for i in (0, 1))
-                paces = (seat.warm_up.seconds / seat.warm_up.units, seconds / units)
-                reply = replace(reply, epoch_seconds=[round(work.load.units * p, 6) for p in paces])
-            if seat.used or not work.cold:
-                reply = replace(reply, import_seconds=0, first_step_seconds=0, compile_seconds=0)
-            load = round(fmean([turn[2] for turn in turns] or [0]), 3)
-            peak = 0 if seat.used else seat.worker.peak.mb
-            self.own_memory[work.case.name] = seat.worker.peak.own
-            outcome = self._sample(work, reply, peak, load, turns)
+            outcome = self._worker_sample(case, worker, reply, last_load)
+            self.used_memory[case.name] = worker.peak.private_bytes
         else:
             assert isinstance(reply, Failure | Unable)
             outcome = reply
-        self.outcomes[work.case.name] = outcome
+        self._record(case, outcome)
+        successor = self._successors.get(case.name)
+        if successor and not isinstance(outcome, Failure):
+            worker.reused = True
+            self._workers[successor.name] = worker
+        else:  # after a failure, the next case gets a new process
+            worker.end()
+
+    def _record(self, case: CaseSpec, outcome: Outcome) -> None:
+        self.outcomes[case.name] = outcome
         self.advance(1)
-        seat.used, seat.warm_up, seat.turns = not isinstance(outcome, Failure), None, []
-        if not (seat.todo and seat.used):  # after a failure, the next case gets a new process
-            seat.worker.end()
+
+    def _worker_sample(
+        self, case: CaseSpec, worker: Worker, clocks: Clocks, last_load: float
+    ) -> Sample | Failure:
+        """Combine the clocks of a process with the turns that it took."""
+        turns = self._turns[case.name]
+        last_units, last_seconds = clocks.rest
+        if last_units:  # the script ended in the middle of a turn
+            turns.append((last_units, last_seconds, last_load))
+        load = self.setup.loads[case.name]
+        warm_up = self._warm_ups.get(case.name)
+        if not load.epochs and warm_up and turns:
+            clocks = replace(clocks, epoch_seconds=_estimated_epochs(load.units, warm_up, turns))
+        if worker.reused or case.name not in self.cold:
+            clocks = replace(clocks, import_seconds=0, first_step_seconds=0, compile_seconds=0)
+        other_load = round(fmean(share for _, _, share in turns), 3) if turns else 0.0
+        # The peak of a reused process may belong to an earlier case.
+        peak_mb = 0 if worker.reused else worker.peak.mb
+        return self._sample(case, clocks, peak_mb, other_load, turns)
 
     def _sample(
         self,
-        work: Work,
+        case: CaseSpec,
         clocks: Clocks,
-        peak: float,
-        load: float,
-        turns: list[tuple[int, float, float]],
+        peak_mb: float,
+        other_load: float,
+        turns: list[TimedTurn],
     ) -> Sample | Failure:
         figures = {name: value for name, value in asdict(clocks).items() if name != "rest"}
-        figures["sitting"] = self.sitting
         try:
             return Sample(
-                work.case.name, self.number, peak_mb=peak, other_load=load, turns=turns, **figures
+                case=case.name,
+                round=self.number,
+                sitting=self._sitting,
+                peak_mb=peak_mb,
+                other_load=other_load,
+                turns=turns,
+                **figures,
             )
         except ValueError as error:
             return Failure(f"{error}; timing needs two or more epochs of measurable length")
 
-    def _bare(self, work: Work) -> Outcome:
-        """Run a script under plain `python`, undisturbed, and read the seconds that it prints."""
-        peak, load = Peak(), OtherLoad([])
-        timeout = min(work.load.timeout, self.deadline - time.monotonic())
-        with scratch.fresh(self._env(cached=True), True, work.gpu, work.python) as place:
-            command = [work.python, str(place.place(work.script)), *work.args(self.options)]
+    def _run_bare(self, case: CaseSpec) -> Outcome:
+        """Run a script with plain `python` and no turns, and read the times that it prints."""
+        setup = self.setup
+        load, python = setup.loads[case.name], setup.pythons[case.name]
+        peak, other_load = PeakMemory(), OtherLoad([])
+        timeout = min(load.timeout, self.deadline - time.monotonic())
+        env = self._variables(use_compiler_cache=True)
+        with scratch.fresh(env, timed=True, gpu=setup.gpu, python=python) as folder:
+            command = [python, str(folder.place(setup.scripts[case.name])), *setup.args(case)]
             fault = process.supervise(
-                command, place.work, place.env, place.root, timeout, Event(), peak
+                command, folder.work, folder.env, folder.root, timeout, Event(), peak.update
             )
             if time.monotonic() > self.deadline:
                 raise OutOfTime
             if fault:
-                return Failure(": ".join([fault, *place.log().splitlines()[-1:]]))
-            printed = re.findall(self.options.experiment.printed_epoch, place.text(place.stdout()))
-        epochs, share = list(map(float, printed)), load.share()
-        turns = [(work.load.units, seconds, share) for seconds in epochs[1:]]
-        return self._sample(work, Clocks(epochs), peak.mb, share, turns)
+                log_lines = folder.log().splitlines()
+                return Failure(f"{fault}: {log_lines[-1]}" if log_lines else fault)
+            output = folder.text(folder.stdout())
+        printed = re.findall(setup.options.experiment.printed_epoch, output)
+        epoch_seconds = [float(seconds) for seconds in printed]
+        share = other_load.share()
+        turns = [(load.units, seconds, share) for seconds in epoch_seconds[1:]]
+        return self._sample(case, Clocks(epoch_seconds), peak.mb, share, turns)
 
 
-def _mixed(items: Iterable[T]) -> list[T]:
-    found = list(items)
-    return random.SystemRandom().sample(found, len(found))
+def _estimated_epochs(epoch_units: int, warm_up: Turn, turns: list[TimedTurn]) -> list[float]:
+    """Return the seconds of an epoch at the pace of the warm-up, and at the pace of the turns."""
+    total_units = sum(units for units, _, _ in turns)
+    total_seconds = sum(seconds for _, seconds, _ in turns)
+    paces = (warm_up.seconds / warm_up.units, total_seconds / total_units)
+    return [round(epoch_units * pace, 6) for pace in paces]
 
 
-def _groups(seats: list[_Seat]) -> list[list[_Seat]]:
-    """The cases that belong beside each other, in a new order."""
-    groups: dict[str, list[_Seat]] = {}
-    for seat in _mixed(seats):
-        groups.setdefault(seat.work.case.beside, []).append(seat)
-    return _mixed(groups.values())
+def _shuffled(items: Iterable[T]) -> list[T]:
+    shuffled = list(items)
+    random.SystemRandom().shuffle(shuffled)
+    return shuffled
 
 
-def _sitting(waiting: list[list[_Seat]], room: float) -> list[_Seat]:
-    """Take out as many as fit in memory. A group is split only if it does not fit alone."""
-    seats: list[_Seat] = []
-    for group in list(waiting):
-        if seats and sum(seat.memory for seat in group) > room:
-            continue
-        while group and (not seats or group[0].memory <= room):
-            room -= group[0].memory
-            seats.append(group.pop(0))
-    waiting[:] = [group for group in waiting if group]
-    return seats
+def _shuffled_groups(cases: list[CaseSpec]) -> list[list[CaseSpec]]:
+    """Group the cases by their `beside` setting, and shuffle the groups and each group's cases."""
+    groups: dict[str, list[CaseSpec]] = {}
+    for case in _shuffled(cases):
+        groups.setdefault(case.beside, []).append(case)
+    return _shuffled(groups.values())
+
+
+def _split_by_memory(
+    groups: list[list[CaseSpec]], memory: dict[str, float], free_bytes: float
+) -> tuple[list[CaseSpec], list[list[CaseSpec]]]:
+    """Return the cases that fit in memory together, and the groups that must wait.
+
+    At least one case is always chosen. A group is split only if it does not fit by itself.
+    """
+    fitting: list[CaseSpec] = []
+    waiting = []
+    for group in groups:
+        remaining = list(group)
+        if not fitting or sum(memory[case.name] for case in group) <= free_bytes:
+            while remaining and (not fitting or memory[remaining[0].name] <= free_bytes):
+                free_bytes -= memory[remaining[0].name]
+                fitting.append(remaining.pop(0))
+        if remaining:
+            waiting.append(remaining)
+    return fitting, waiting

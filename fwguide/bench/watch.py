@@ -1,4 +1,4 @@
-"""What is seen of a timed process from outside: its memory, and other programs' load."""
+"""Watch a timed process from outside, to measure its memory and the load from other programs."""
 
 import os
 import time
@@ -9,50 +9,61 @@ import psutil
 from fwguide.base import machine
 
 
-class Peak:
-    """The most memory that a process and its loader workers have held, in MB."""
+class PeakMemory:
+    """This tracks the most memory that a process and its data loader's workers have held."""
+
+    CHILDREN_EVERY = 10  # updates; finding and measuring the child processes is slow
 
     def __init__(self) -> None:
         self.mb = 0.0
-        self.own = 0.0  # in bytes, without the libraries' files, which all processes share
-        self._calls = 0
+        self.private_bytes = 0.0  # without the libraries' files, which all processes share
+        self._updates = 0
 
-    def __call__(self, pid: int) -> None:
-        self._calls += 1
+    def update(self, pid: int) -> None:
+        """Measure the process now, and keep the result if it is a new peak."""
+        self._updates += 1
         with suppress(psutil.Error):
-            main = psutil.Process(pid)
-            held = main.memory_info()
-            total = held.rss
-            if self._calls % 10 == 0:  # finding and weighing workers is the costly part
-                for worker in main.children(recursive=True):
+            parent = psutil.Process(pid)
+            memory = parent.memory_info()
+            total = memory.rss
+            if self._updates % self.CHILDREN_EVERY == 0:
+                for child in parent.children(recursive=True):
                     with suppress(psutil.Error):
-                        # Only its own pages: a forked worker shares the rest with its parent.
-                        total += worker.memory_full_info().uss
+                        # Count only its private pages. It shares the rest with its parent.
+                        total += child.memory_full_info().uss
             self.mb = max(self.mb, round(total / 1e6, 1))
-            self.own = max(self.own, total - getattr(held, "shared", 0))
+            self.private_bytes = max(self.private_bytes, total - getattr(memory, "shared", 0))
 
 
 class OtherLoad:
-    """The share of our cores that goes neither to us, nor to these processes, nor idle."""
+    """This measures the CPU use of programs other than this one and the timed processes."""
 
-    SHORTEST = 0.1  # seconds; the system counts busy time in hundredths
+    SHORTEST = 0.1  # seconds; the system counts busy time in hundredths of a second
 
-    def __init__(self, ours: list[psutil.Process]) -> None:
-        self._ours = ours
-        self._before, self._start = self._busy(), time.monotonic()
+    def __init__(self, timed_processes: list[psutil.Process]) -> None:
+        self._timed_processes = timed_processes
+        self._busy_at_start = self._busy_seconds()
+        self._start = time.monotonic()
 
     def share(self) -> float:
-        if (seconds := time.monotonic() - self._start) < self.SHORTEST:
+        """Return the share of our cores that other programs have used since this was created."""
+        seconds = time.monotonic() - self._start
+        if seconds < self.SHORTEST:
             return 0
         available = seconds * machine.cores()
-        return round(min(1.0, max(0.0, (self._busy() - self._before) / available)), 3)
+        busy = self._busy_seconds() - self._busy_at_start
+        return round(min(1.0, max(0.0, busy / available)), 3)
 
-    def _busy(self) -> float:
+    def _busy_seconds(self) -> float:
+        """Return the CPU time that other programs have used on our cores so far."""
         cores = psutil.cpu_times(percpu=True)
-        ours = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(len(cores))
+        if hasattr(os, "sched_getaffinity"):
+            allowed = os.sched_getaffinity(0)
+            cores = [core for index, core in enumerate(cores) if index in allowed]
         kinds = ("user", "nice", "system", "steal")
-        busy = sum(getattr(core, k, 0) for i, core in enumerate(cores) if i in ours for k in kinds)
-        for process in self._ours:
+        busy = sum(getattr(core, kind, 0) for core in cores for kind in kinds)
+        # The first four times are the user and system time of a process and of its ended children.
+        for process in self._timed_processes:
             with suppress(psutil.Error):
                 busy -= sum(process.cpu_times()[:4])
-        return float(busy - sum(os.times()[:4]))  # with our children that have ended
+        return float(busy - sum(os.times()[:4]))

@@ -1,15 +1,15 @@
-"""One of a round's processes, which is suspended with its loader workers between its turns."""
+"""Start a timed process, exchange messages with it, and suspend it between its turns."""
 
 import subprocess
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from queue import Empty, SimpleQueue
 from threading import Thread
 
 import psutil
 
-from fwguide.bench.watch import Peak
+from fwguide.bench.watch import PeakMemory
 from fwguide.child import messages
 from fwguide.child.messages import Failure, Message
 from fwguide.running import process
@@ -17,38 +17,58 @@ from fwguide.running.scratch import Scratch
 
 
 class Worker:
-    def __init__(self, place: Scratch, child: "subprocess.Popen[str]") -> None:
-        self.place, self.peak = place, Peak()
-        self.family = [psutil.Process(child.pid)]
-        self._child = child
+    """A worker is one process of a round. It runs only while it is answering a message."""
+
+    def __init__(self, scratch: Scratch) -> None:
+        """Start the process. The caller must call `end`."""
+        self.scratch = scratch
+        self.peak = PeakMemory()
+        self.reused = False  # whether the process has already finished a case
+        with (scratch.root / "stderr").open("wb") as log:
+            self._child = subprocess.Popen(
+                [scratch.python, "-P", "-m", "fwguide.child.worker"],
+                cwd=scratch.work,
+                env=scratch.env,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                encoding="utf-8",
+                start_new_session=True,
+            )
+        # The process comes first, and then its descendants, such as a data loader's workers.
+        self.family = [psutil.Process(self._child.pid)]
         self._inbox: SimpleQueue[str] = SimpleQueue()
-        self._timeout = self._deadline = 0.0
+        self._timeout = 0.0
+        self._deadline = 0.0
         Thread(target=self._listen, daemon=True).start()
 
     def send(self, message: Message, timeout: float) -> None:
-        """Wake it. It runs until it answers."""
-        self._timeout, self._deadline = timeout, time.monotonic() + timeout
+        """Send a message and resume the process, which then has `timeout` seconds to answer."""
+        self._timeout = timeout
+        self._deadline = time.monotonic() + timeout
         assert self._child.stdin
-        with suppress(OSError):  # `receive` says how it ended
+        with suppress(OSError):  # if the process has ended, `receive` says why
             print(messages.encode(message), file=self._child.stdin, flush=True)
-        self._tell("resume", self.family)
+        _apply(psutil.Process.resume, self.family)
 
-    def receive(self, patience: float) -> Message | None:
-        """Its answer, after which it is suspended; None if it is still at work."""
+    def receive(self, wait_seconds: float) -> Message | None:
+        """Return the answer and suspend the process, or return None if it is still working."""
         try:
-            line = self._inbox.get(timeout=patience)
+            line = self._inbox.get(timeout=wait_seconds)
         except Empty:
-            self.peak(self._child.pid)
-            return self._fault()
-        self._tell("suspend", self.family)  # at once, or its loader would read ahead for free
-        self._find_family()
-        self.peak(self._child.pid)
+            self.peak.update(self._child.pid)
+            return self._failure()
+        # Suspend it at once, or its data loader would read ahead while it is not being timed.
+        _apply(psutil.Process.suspend, self.family)
+        self._suspend_new_descendants()
+        self.peak.update(self._child.pid)
         message: Message = messages.decode(line)
         return message
 
     def end(self) -> None:
-        self._find_family()
-        self._tell("kill", self.family)
+        """Kill the process and its descendants. It is safe to call this more than once."""
+        self._suspend_new_descendants()
+        _apply(psutil.Process.kill, self.family)
         self._child.wait()
         with suppress(OSError):
             assert self._child.stdin
@@ -60,43 +80,27 @@ class Worker:
             for line in pipe:
                 self._inbox.put(line)
 
-    def _find_family(self) -> None:
+    def _suspend_new_descendants(self) -> None:
+        """Suspend the descendants that are not yet in `family`, and add them to it."""
         with suppress(psutil.Error):
-            new = [p for p in self.family[0].children(recursive=True) if p not in self.family]
-            self._tell("suspend", new)
-            self.family = [p for p in self.family if p.is_running()] + new
+            descendants = self.family[0].children(recursive=True)
+            newcomers = [member for member in descendants if member not in self.family]
+            _apply(psutil.Process.suspend, newcomers)
+            self.family = [member for member in self.family if member.is_running()] + newcomers
 
-    def _fault(self) -> Failure | None:
+    def _failure(self) -> Failure | None:
+        """Return a failure if the process has ended or has exceeded a limit."""
         if (status := self._child.poll()) is not None:
             return Failure(process.explain(status) or "ended its process before it was timed")
-        if (self.place.root / "stderr").stat().st_size > process.MAX_OUTPUT:
+        if (self.scratch.root / "stderr").stat().st_size > process.MAX_OUTPUT:
             return Failure(f"printed more than {process.MAX_OUTPUT:,} bytes")
         if time.monotonic() > self._deadline:
             return Failure(f"timed out after {self._timeout:g} s")
         return None
 
-    @staticmethod
-    def _tell(order: str, processes: list[psutil.Process]) -> None:
-        for one in processes:
-            with suppress(psutil.Error):
-                getattr(one, order)()
 
-
-@contextmanager
-def start(place: Scratch) -> Iterator[Worker]:
-    with (place.root / "stderr").open("wb") as log:
-        child = subprocess.Popen(
-            [place.python, "-P", "-m", "fwguide.child.worker"],
-            cwd=place.work,
-            env=place.env,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            encoding="utf-8",
-            start_new_session=True,
-        )
-    worker = Worker(place, child)
-    try:
-        yield worker
-    finally:
-        worker.end()
+def _apply(action: Callable[[psutil.Process], None], processes: list[psutil.Process]) -> None:
+    """Apply an action to each of the processes that still exists."""
+    for member in processes:
+        with suppress(psutil.Error):
+            action(member)

@@ -1,4 +1,4 @@
-"""`fwguide bench`: its options, and its table in the terminal."""
+"""Define the options of `fwguide bench`, run it, and print its results in the terminal."""
 
 import argparse
 import json
@@ -13,28 +13,39 @@ from rich.text import Text
 from fwguide.base import terminal
 from fwguide.base.errors import InputError
 from fwguide.bench import calibration, files, measure
-from fwguide.bench.workload import BUDGET, BUILD_BUDGET, FULL_BUDGET, for_site
+from fwguide.bench.workload import BUDGET, BUILD_BUDGET, FULL_BUDGET, Options, for_site
 from fwguide.report import verdicts
 from fwguide.topics import experiment
 from fwguide.topics.catalog import DEFAULT_EXPERIMENT
+from fwguide.topics.experiment import Option
+
+SECONDS_PER_UNIT = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
 
 
 def add_options(parser: argparse.ArgumentParser, argv: list[str]) -> None:
-    """The topic brings flags of its own, so `--topic` is read ahead of the others."""
-    ahead = argparse.ArgumentParser(prog=parser.prog, add_help=False)
+    """Add the command's flags. Some depend on the topic, so `--topic` is parsed first."""
+    topic_parser = argparse.ArgumentParser(prog=parser.prog, add_help=False)
     topic_help = "the topic to time; some options depend on it (default: %(default)s)"
-    for one in (ahead, parser):
-        one.add_argument("--topic", default=DEFAULT_EXPERIMENT, help=topic_help)
+    topic_parser.add_argument("--topic", default=DEFAULT_EXPERIMENT, help=topic_help)
+    parser.add_argument("--topic", default=DEFAULT_EXPERIMENT, help=topic_help)
     if argv[:1] != ["bench"]:
         return
-    found, add = experiment.read(ahead.parse_known_args(argv)[0].topic), parser.add_argument
+    known_args, _ = topic_parser.parse_known_args(argv)
+    definition = experiment.read(known_args.topic)
+    _add_general_options(parser, definition.frameworks)
+    for name, option in definition.options.items():
+        _add_topic_option(parser, name, option)
+
+
+def _add_general_options(parser: argparse.ArgumentParser, frameworks: list[str]) -> None:
+    add = parser.add_argument
     add("--out", type=Path, metavar="FILE", help="save the result and its raw samples as JSON")
     add(
         "--frameworks",
         nargs="+",
-        default=found.frameworks,
+        default=frameworks,
         metavar="NAME",
-        help=f"the frameworks to time (default: {' '.join(found.frameworks)})",
+        help=f"the frameworks to time (default: {' '.join(frameworks)})",
     )
     add(
         "--rounds",
@@ -68,81 +79,115 @@ def add_options(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         action="store_true",
         help="with --calibrate, run a background load that starts and stops",
     )
-    for name, option in found.options.items():
-        details = [f"default: {option.default}"] if option.default else []
-        if option.build:
-            details.append(f"{option.build} with the sample data")
-        words = f"{option.help} ({'; '.join(details)})" if details else option.help
-        try:
-            add(f"--{name.replace('_', '-')}", type=int, metavar="N", help=words.replace("%", "%%"))
-        except argparse.ArgumentError as error:
-            raise InputError(f"bench.toml cannot have the option `{name}`: {error}") from error
+
+
+def _add_topic_option(parser: argparse.ArgumentParser, name: str, option: Option) -> None:
+    defaults = []
+    if option.default:
+        defaults.append(f"default: {option.default}")
+    if option.build:
+        defaults.append(f"{option.build} with the sample data")
+    help_text = f"{option.help} ({'; '.join(defaults)})" if defaults else option.help
+    flag = f"--{name.replace('_', '-')}"
+    try:
+        parser.add_argument(flag, type=int, metavar="N", help=help_text.replace("%", "%%"))
+    except argparse.ArgumentError as error:
+        raise InputError(f"bench.toml cannot have the option `{name}`: {error}") from error
 
 
 def _duration(text: str) -> float:
-    found = re.fullmatch(r"(\d+(?:\.\d+)?) *(|s|sec|m|min|h)", text.strip().lower())
-    if not found:
+    """Convert a time such as "5m" to seconds."""
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) *([a-z]*)", text.strip().lower())
+    if not match or match[2] not in SECONDS_PER_UNIT:
         raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90, 90s, 5m or 1.5h")
-    return float(found[1]) * {"m": 60, "h": 3600}.get(found[2][:1], 1)
+    amount, unit = match.groups()
+    return float(amount) * SECONDS_PER_UNIT[unit]
 
 
-def run(args: argparse.Namespace) -> None:
-    usual = for_site(args.topic, args.data, args.full)
-    own = {}
-    for name, option in usual.experiment.options.items():
-        special = option.calibration if args.calibrate else args.data == "sample" and option.build
-        given = getattr(args, name)
-        own[name] = (special or option.default) if given is None else given
-    options = replace(
-        usual,
-        own=own,
+def _topic_option_value(args: argparse.Namespace, name: str, option: Option) -> int | None:
+    """Return the value that the user gave, or else the default for this kind of run."""
+    given: int | None = getattr(args, name)
+    if given is not None:
+        return given
+    if args.calibrate:
+        return option.calibration or option.default
+    if args.data == "sample":
+        return option.build or option.default
+    return option.default
+
+
+def _options(args: argparse.Namespace) -> Options:
+    defaults = for_site(args.topic, args.data, args.full)
+    topic_options = defaults.experiment.options.items()
+    return replace(
+        defaults,
+        own={name: _topic_option_value(args, name, option) for name, option in topic_options},
         frameworks=[name for word in args.frameworks for name in word.lower().split(",")],
         rounds=args.rounds,
         budget=args.budget,
-        usual_budget=usual.usual_budget if args.full or args.data == "sample" else BUDGET,
+        usual_budget=defaults.usual_budget if args.full or args.data == "sample" else BUDGET,
         disturb=args.disturb,
         device=args.device,
         calibrate=args.calibrate,
     )
+
+
+def run(args: argparse.Namespace) -> None:
+    """Run the benchmark, print its results, and save them if `--out` was given."""
+    options = _options(args)
     if args.out:
         files.check_destination(args.out)
 
     result = measure.measure(options)
     if not result.cases:
         raise InputError("\n".join(["nothing can be measured", *verdicts.caveats(result)]))
-    if not (result.settings["rounds"] or result.failures):
+    if result.about.rounds == 0 and not result.failures:
         raise InputError(
             f"--budget {args.budget:g} s ended before the first round of measurements was "
             "complete; give a larger budget"
         )
-    result.notes.extend([args.note] if args.note else [])
+    if args.note:
+        result.notes.append(args.note)
     if args.json:
         print(json.dumps(result.to_dict(), indent=1))
     else:
-        _show(result)
+        _print_table(result)
+        _print_summary(result)
     if args.out:
         files.write(result, args.out)
     result.raise_failures()
 
 
-def _show(result: files.Benchmark) -> None:
+def _print_table(result: files.Benchmark) -> None:
     table = Table(box=None, pad_edge=False)
     for heading in ("Configuration", "Runs", *verdicts.columns(result).values()):
         table.add_column(heading, overflow="fold", no_wrap=heading == "Configuration")
     for row in verdicts.rows(result):
-        table.add_row(*(Text(cell.replace(" (", "\n").removesuffix(")")) for cell in row))
+        # Each interval goes below its mean, without the brackets.
+        cells = [cell.replace(" (", "\n").removesuffix(")") for cell in row]
+        table.add_row(*map(Text, cells))
     Console().print(table)
+
+
+def _print_summary(result: files.Benchmark) -> None:
     lines = [
         "",
         "Each figure is a mean over the runs, with its 95% confidence interval below it.",
         verdicts.provenance(result),
+        *result.notes,
+        *verdicts.caveats(result),
+        *verdicts.modes(result),
+        *map(_describe_trial, calibration.trials(result)),
     ]
-    lines += [*result.notes, *verdicts.caveats(result), *verdicts.modes(result)]
-    for trial in calibration.trials(result):
-        if trial.slowdown:
-            what = f"detects a slowdown of {trial.slowdown:.0%}"
-        else:
-            what = "reports a difference between identical scripts"
-        often = f"in {trial.called:.1%} of benchmarks, after {trial.rounds:.1f} rounds on average"
-        lines.append(f"{trial.plan}: {what} {often}.")
     print(terminal.printable("\n".join(lines)))
+
+
+def _describe_trial(trial: calibration.Trial) -> str:
+    if trial.slowdown:
+        outcome = f"detects a slowdown of {trial.slowdown:.0%}"
+    else:
+        outcome = "reports a difference between identical scripts"
+    return (
+        f"{trial.plan}: {outcome} in {trial.called:.1%} of benchmarks, "
+        f"after {trial.rounds:.1f} rounds on average."
+    )

@@ -14,115 +14,155 @@ from fwguide.report.drawing import INK, Drawing, Point, canvas
 from fwguide.report.html import Html, table
 from fwguide.report.text import listed
 
-SOLID, PALE = 0.8, 0.3
+SOLID, PALE = 0.8, 0.3  # the opacity of a case's bar, and of its baseline's bar
+BAR_HEIGHT = 0.72  # as a share of a row
+PAIRED_BAR_HEIGHT = 0.38
 LONGEST_AXIS_LABEL = 40  # characters; a longer label would be cut off on a phone
+
+Figures = dict[str, list[float]]  # by case, with one figure for each process
 
 
 @dataclass(frozen=True)
 class Row:
+    """A row of the chart has one bar, or two if its case is compared with a baseline."""
+
     label: str
     case: str
-    before: str = ""  # the case that it improves on, drawn pale above it
+    baseline: str = ""  # drawn as a pale bar above the case's bar
+
+    @property
+    def cases(self) -> list[str]:
+        return [self.case, self.baseline] if self.baseline else [self.case]
 
 
 @dataclass(frozen=True)
 class Look:
+    """These settings apply to the whole chart."""
+
     title: str
     metric: str = "speed"
     limit: float | None = None  # the end of the axis
     verdict: str = ""
-    legend: tuple[str, str] = ("", "")  # for a row's `case` and its `before`
+    legend: tuple[str, str] | None = None  # the names for a row's case and for its baseline
 
 
-def chart(benchmark: Benchmark, groups: Mapping[str, list[Row]], look: Look, more: Html) -> Html:
-    """Rows under headings. `more` joins the numbers that are folded beneath."""
+def chart(
+    benchmark: Benchmark, groups: Mapping[str, list[Row]], look: Look, extra_table: Html
+) -> Html:
+    """Draw rows under headings. `extra_table` is shown with the chart's numbers, below it."""
     figures = stats.steadied(benchmark, look.metric)
-    measured = {
-        heading: kept
-        for heading, rows in groups.items()
-        if (kept := [row for row in rows if {row.case, row.before} - {""} <= figures.keys()])
-    }
-    if not measured:
+    lines = _lines(groups, figures)
+    if not lines:
         return table([look.title], [])
-    lines = [line for h, rows in measured.items() for line in [h] * bool(h) + [*rows]]
-    better = "higher" if look.metric == "speed" else "lower"
-    measure = benchmark.metric(look.metric)
-    unit = f"{measure} ({better} is better)"
-    axis_label = unit if len(unit) <= LONGEST_AXIS_LABEL else f"{measure}\n({better} is better)"
-    drawn, heading = [], ""
-    with canvas(0.75 + 0.25 * all(look.legend) + 0.36 * len(lines), in_rows=True) as drawing:
+    quantity = benchmark.metric(look.metric)
+    hint = "(higher is better)" if look.metric == "speed" else "(lower is better)"
+    axis_label = f"{quantity} {hint}"
+    if len(axis_label) > LONGEST_AXIS_LABEL:
+        axis_label = f"{quantity}\n{hint}"
+    margin_height = 1.0 if look.legend else 0.75  # inches
+    with canvas(margin_height + 0.36 * len(lines), in_rows=True) as drawing:
         axes = drawing.axes
-        for y, line in enumerate(lines):
-            if isinstance(line, str):
-                heading = line
-                place = axes.get_yaxis_transform()
-                axes.text(0.02, y + 0.1, line, weight="bold", va="center", transform=place)
+        table_rows = []
+        right_edge = 0.0
+        for y, (heading, row) in enumerate(lines):
+            if row is None:
+                transform = axes.get_yaxis_transform()
+                axes.text(0.02, y + 0.1, heading, weight="bold", va="center", transform=transform)
                 continue
-            ends = _row(drawing, benchmark, figures, line, y)
-            for case, kind, shift in zip(
-                (line.case, line.before), look.legend, (1, -1), strict=True
-            ):
-                if case:
-                    name = ", ".join(filter(None, [heading, line.label, kind]))
-                    drawn.append((name, figures[case], ends))
-                    series = _series(benchmark, line)
-                    mean, words = stats.mean(figures[case]).value, verdicts.interval(figures[case])
-                    at = (mean, y + 0.19 * shift * bool(line.before))
-                    drawing.points.append(Point(series, name, mean, at, f"{words} {measure}"))
-        ticks = {y: line.label for y, line in enumerate(lines) if isinstance(line, Row)}
-        axes.set_yticks(list(ticks), list(ticks.values()))
-        edge = max(ends for _, _, ends in drawn) * (1.25 if all(look.legend) else 1.17)
-        axes.set(xlabel=axis_label, xlim=(0, look.limit or edge), ylim=(len(lines) - 0.4, -0.6))
-        axes.locator_params(axis="x", nbins=5)
-        axes.grid(axis="x")
-        if all(look.legend):
-            keys = [Patch(color=charts.colour(""), alpha=alpha, lw=0) for alpha in (PALE, SOLID)]
-            axes.legend(keys, look.legend[::-1], loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
-        rows = [
-            [name, verdicts.interval(values), "; ".join(map(verdicts.amount, values))]
-            for name, values, _ in drawn
-        ]
+            right_edge = max(right_edge, _draw_row(drawing, benchmark, figures, row, y))
+            series = _series(benchmark, row)
+            kinds = look.legend or ("", "")
+            for case, kind, bar_y in zip(row.cases, kinds, _bar_positions(row, y), strict=False):
+                name = ", ".join(part for part in (heading, row.label, kind) if part)
+                values = figures[case]
+                mean, summary = stats.mean(values).value, verdicts.interval(values)
+                point = Point(series, name, mean, (mean, bar_y), f"{summary} {quantity}")
+                drawing.points.append(point)
+                table_rows.append([name, summary, "; ".join(map(verdicts.amount, values))])
+        _draw_axes(axes, lines, look, axis_label, right_edge)
         columns = ["Configuration", "Mean (95% confidence interval)", "Individual measurements"]
-        numbers = table(columns, rows, measure[:1].upper() + measure[1:])
-        alt = f"{unit}: {listed([f'{name} {mean}' for name, mean, _ in rows])}."
-        folded = Html(more.markup + numbers.markup)
-        return drawing.figure(look.title, measure, alt, folded, look.verdict)
+        numbers = table(columns, table_rows, quantity[:1].upper() + quantity[1:])
+        summaries = listed([f"{name} {summary}" for name, summary, _ in table_rows])
+        alt = f"{quantity} {hint}: {summaries}."
+        tables = Html(extra_table.markup + numbers.markup)
+        return drawing.figure(look.title, quantity, alt, tables, look.verdict)
+
+
+def _lines(groups: Mapping[str, list[Row]], figures: Figures) -> list[tuple[str, Row | None]]:
+    """List the measured rows from top to bottom, each with its heading.
+
+    A line that has no row shows the heading itself.
+    """
+    lines: list[tuple[str, Row | None]] = []
+    for heading, rows in groups.items():
+        measured = [row for row in rows if all(case in figures for case in row.cases)]
+        if heading and measured:
+            lines.append((heading, None))
+        lines += [(heading, row) for row in measured]
+    return lines
+
+
+def _draw_axes(
+    axes: Axes, lines: list[tuple[str, Row | None]], look: Look, label: str, right_edge: float
+) -> None:
+    """Add the rows' labels, the scale and the legend."""
+    ticks = {y: row.label for y, (_, row) in enumerate(lines) if row}
+    axes.set_yticks(list(ticks), list(ticks.values()))
+    room_for_numbers = 1.25 if look.legend else 1.17
+    limit = look.limit or right_edge * room_for_numbers
+    axes.set(xlabel=label, xlim=(0, limit), ylim=(len(lines) - 0.4, -0.6))
+    axes.locator_params(axis="x", nbins=5)
+    axes.grid(axis="x")
+    if look.legend:
+        case_name, baseline_name = look.legend
+        patches = [Patch(color=charts.colour(""), alpha=alpha, lw=0) for alpha in (PALE, SOLID)]
+        names = [baseline_name, case_name]
+        axes.legend(patches, names, loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
 
 
 def _series(benchmark: Benchmark, row: Row) -> str:
-    """Its framework, unless that only drives what is timed, as NumPy does."""
+    """Name a row's series after its framework, unless that only calls what is timed (NumPy)."""
     framework = FRAMEWORKS[benchmark.cases[row.case].framework]
     return framework.title if framework.project else row.label
 
 
-def _row(
-    drawing: Drawing, benchmark: Benchmark, figures: dict[str, list[float]], row: Row, y: int
-) -> float:
-    """Returns how far it reaches."""
-    axes, framework = drawing.axes, FRAMEWORKS[benchmark.cases[row.case].framework]
-    colour, earlier = framework.colour, set(axes.get_children())
-    if gain := stats.compare(benchmark, row.case, row.before):
-        ends = [
-            _bar(axes, figures[row.before], y - 0.19, 0.38, colour, PALE),
-            _bar(axes, figures[row.case], y + 0.19, 0.38, colour, SOLID),
-        ]
-        end, note = max(ends), f"\N{MULTIPLICATION SIGN}{gain.value:.2f}"
+def _bar_positions(row: Row, y: int) -> list[float]:
+    """Return the vertical position of the bar for each of `row.cases`."""
+    offset = PAIRED_BAR_HEIGHT / 2
+    return [y + offset, y - offset] if row.baseline else [y]
+
+
+def _draw_row(drawing: Drawing, benchmark: Benchmark, figures: Figures, row: Row, y: int) -> float:
+    """Draw a row's bars and the number next to them, and return how far right the bars reach."""
+    axes = drawing.axes
+    colour = FRAMEWORKS[benchmark.cases[row.case].framework].colour
+    earlier_artists = set(axes.get_children())
+    gain = stats.compare(benchmark, row.case, row.baseline) if row.baseline else None
+    if gain:
+        case_y, baseline_y = _bar_positions(row, y)
+        right_edge = max(
+            _draw_bar(axes, figures[row.baseline], baseline_y, PAIRED_BAR_HEIGHT, colour, PALE),
+            _draw_bar(axes, figures[row.case], case_y, PAIRED_BAR_HEIGHT, colour, SOLID),
+        )
+        text = f"\N{MULTIPLICATION SIGN}{gain.value:.2f}"
     else:
-        end = _bar(axes, figures[row.case], y, 0.72, colour, SOLID)
-        note = verdicts.amount(stats.mean(figures[row.case]).value)
-    axes.annotate(note, (end, y), (5, 0), textcoords="offset points", va="center", size=9)
-    drawing.add(_series(benchmark, row), colour, *set(axes.get_children()) - earlier)
-    return end
+        right_edge = _draw_bar(axes, figures[row.case], y, BAR_HEIGHT, colour, SOLID)
+        text = verdicts.amount(stats.mean(figures[row.case]).value)
+    axes.annotate(text, (right_edge, y), (5, 0), textcoords="offset points", va="center", size=9)
+    new_artists = set(axes.get_children()) - earlier_artists
+    drawing.add(_series(benchmark, row), colour, *new_artists)
+    return right_edge
 
 
-def _bar(
+def _draw_bar(
     axes: Axes, values: list[float], y: float, height: float, colour: str, alpha: float
 ) -> float:
+    """Draw a mean with its values and its interval, and return how far right they reach."""
     mean = stats.mean(values)
     axes.barh(y, mean.value, height, color=colour, alpha=alpha)
     axes.plot(values, [y + height / 4] * len(values), "o", color=INK, ms=2, mew=0)
     if not mean.bounded:
         return max(values)
-    high = min(mean.high, 1.4 * max(values))  # or a wide interval would flatten every bar
+    high = min(mean.high, 1.4 * max(values))  # a very wide interval would make every bar tiny
     axes.plot([mean.low, high], [y - height / 6] * 2, color=INK, lw=1)
     return max(high, *values)

@@ -1,4 +1,4 @@
-"""One case against another: the ratio in words, and the list of those that a site shows."""
+"""Show the ratio between two cases, and list all the ratios that a built site shows."""
 
 import json
 import re
@@ -13,21 +13,13 @@ from fwguide.bench.files import Benchmark
 from fwguide.bench.stats import Estimate
 from fwguide.report.html import Html, Judged, Tone
 
-_TONES: dict[str, Tone] = {"faster": "good", "slower": "bad", "level": "mixed"}
+_TONES: dict[str, Tone] = {"faster": "good", "slower": "bad", "level": "mixed", "undecided": "open"}
 _REMARKS = {"level": "; about the same", "undecided": "; inconclusive"}
-
-
-def words(ratio: Estimate | None) -> str:
-    """A ratio with its interval, and a remark unless it names a winner."""
-    if ratio is None:
-        return "not run"
-    bounds = f"{ratio.low:.2f} to {ratio.high:.2f}" if ratio.bounded else "measured once"
-    return f"{ratio.value:.2f} times ({bounds}{_REMARKS.get(ratio.verdict, '')})"
 
 
 @dataclass(frozen=True)
 class Ratio:
-    """The figure of case `a` over that of case `b`."""
+    """A ratio is the figure of case `a` divided by the figure of case `b`."""
 
     benchmark: Benchmark
     a: str
@@ -36,50 +28,68 @@ class Ratio:
 
     @property
     def estimate(self) -> Estimate | None:
+        """Return the ratio with its interval, or None unless both cases were measured."""
         return stats.compare(self.benchmark, self.a, self.b, self.metric)
 
     @property
     def advantage(self) -> Estimate | None:
-        """Above 1 if `a` is the better: it has more speed, or less of anything else."""
-        found = self.estimate
-        return found.inverse() if found and self.metric != "speed" else found
+        """Return a ratio that is above 1 if `a` has more speed, or less of any other metric."""
+        estimate = self.estimate
+        if estimate is None or self.metric == "speed":
+            return estimate
+        return estimate.inverse()
 
     def __str__(self) -> str:
-        return words(self.estimate)
+        """Give the ratio with its interval, and add a remark unless it names a winner."""
+        ratio = self.estimate
+        if ratio is None:
+            return "not run"
+        bounds = f"{ratio.low:.2f} to {ratio.high:.2f}" if ratio.bounded else "measured once"
+        remark = _REMARKS.get(ratio.verdict, "")
+        return f"{ratio.value:.2f} times ({bounds}{remark})"
 
     def cell(self) -> Judged:
-        verdict = self.advantage.verdict if self.advantage else ""
-        return Judged(str(self), _TONES.get(verdict, "open"))
+        """Return the ratio as a table cell, coloured by its verdict."""
+        advantage = self.advantage
+        verdict = advantage.verdict if advantage else "undecided"
+        return Judged(str(self), _TONES[verdict])
 
     def record(self) -> dict[str, Any] | None:
-        if not (found := self.advantage):
+        """Return the ratio's entry for results.json, or None if it was not measured."""
+        advantage = self.advantage
+        if advantage is None:
             return None
         return {
             "title": f"{self.a} against {self.b}, by {self.benchmark.metric(self.metric)}",
             "run": self.benchmark.recorded or "this build",
-            "ratio": found.value,
-            "low": found.low,
-            "high": found.high if found.bounded else None,
-            "verdict": found.verdict,
+            "ratio": advantage.value,
+            "low": advantage.low,
+            "high": advantage.high if advantage.bounded else None,
+            "verdict": advantage.verdict,
             "cases": [self.a, self.b],
             "metric": self.metric,
         }
 
 
 def showing(ratios: Iterable[Ratio], html: Html) -> Html:
-    """Mark a chart or table with the ratios that it shows, for `shown` to find."""
-    records = escape(json.dumps([record for ratio in ratios if (record := ratio.record())]))
-    return Html(html.markup.replace(" class=", f' data-ratios="{records}" class=', 1))
+    """Mark a chart or table with the ratios that it shows, so that `shown` can find them."""
+    records = [record for ratio in ratios if (record := ratio.record())]
+    attribute = f'data-ratios="{escape(json.dumps(records))}"'
+    return Html(html.markup.replace(" class=", f" {attribute} class=", 1))
 
 
 def shown(site: Path) -> list[dict[str, Any]]:
-    """The ratios in a built site, each once. Read from the pages, as not all are written anew."""
-    found: dict[tuple[str, ...], dict[str, Any]] = {}
+    """Return each ratio in a built site once, with the pages that show it.
+
+    The ratios are read from the HTML files, because a build does not write every page again.
+    """
+    entries: dict[tuple[str, ...], dict[str, Any]] = {}
     for page in sorted(site.rglob("*.html")):
         address = page.relative_to(site).as_posix()
-        for mark in re.findall(r'<\w+ data-ratios="(.*?)"', page.read_text("utf-8")):
-            for record in json.loads(unescape(mark)):
+        for attribute in re.findall(r'<\w+ data-ratios="(.*?)"', page.read_text("utf-8")):
+            for record in json.loads(unescape(attribute)):
                 key = (record["run"], record["metric"], *sorted(record["cases"]))
-                pages = found.setdefault(key, record | {"pages": []})["pages"]
-                pages += [address] * (address not in pages)
-    return list(found.values())
+                entry = entries.setdefault(key, record | {"pages": []})
+                if address not in entry["pages"]:
+                    entry["pages"].append(address)
+    return list(entries.values())

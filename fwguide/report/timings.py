@@ -1,4 +1,4 @@
-"""Benchmarks as charts and tables. Each says where it was measured."""
+"""Show benchmarks as charts and tables, each of which says where it was measured."""
 
 import re
 from collections import Counter
@@ -11,11 +11,10 @@ from fwguide.report import bars, verdicts
 from fwguide.report.html import Html, inline, table
 from fwguide.report.ratios import Ratio, showing
 
-# Saved result files cannot be edited, so their notes are reworded when they are shown.
+# A note that was given with `--note` stays in the result as it was written. These phrases, from the
+# notes of the site's saved results, are shown in plainer words.
 _REWORDED_NOTES = {
-    r"so they ran in several sittings": "so they were timed in several groups",
     r"was first timed in round (\d+)": r"was added later, and first timed in repetition \1",
-    r"The budget of (\S+) s ended the run": r"The run stopped at its time limit of \1 seconds",
     r"This copy of (\w+) has a shorter side of (\d+) px": (
         r"In this copy of \1, the shorter side of each image file is \2 pixels"
     ),
@@ -32,20 +31,36 @@ def _reworded(note: str) -> str:
 def _sampling(benchmark: Benchmark) -> str:
     """Say how often each configuration was timed, and whether the timings were interleaved."""
     counts = Counter(sample.case for sample in benchmark.samples).values() or [0]
-    span = " to ".join(map(str, sorted({min(counts), max(counts)})))
-    often = "once" if span == "1" else f"{span} times"
-    how = "interleaved with the others" if benchmark.about.confidence else "one after another"
-    return f"Each configuration was timed {often}, {how}."
+    fewest, most = min(counts), max(counts)
+    if fewest != most:
+        how_often = f"{fewest} to {most} times"
+    elif most == 1:
+        how_often = "once"
+    else:
+        how_often = f"{most} times"
+    order = "interleaved with the others" if benchmark.about.interleaved else "one after another"
+    return f"Each configuration was timed {how_often}, {order}."
 
 
 def about_run(benchmark: Benchmark) -> Html:
-    """Show a benchmark's date, hardware, data, versions and caveats."""
+    """Show a benchmark's date, hardware, data, library versions and warnings.
+
+    Args:
+        benchmark: A result from `benchmarks` or `read_benchmark`.
+
+    Returns:
+        A few paragraphs that display themselves in a notebook.
+
+    Example:
+        >>> fwguide.about_run(fwguide.read_benchmark("laptop.json"))
+    """
+    caveats = verdicts.caveats(benchmark)
+    notices = "".join(f'<p class="fw-notice">{inline(caveat)}</p>' for caveat in caveats)
+    if not benchmark.cases:
+        return Html(f'<div class="fw-checks">{notices}</div>')
     versions = ", ".join(f"{name} {version}" for name, version in benchmark.versions.items())
     notes = map(_reworded, benchmark.notes)
     facts = " ".join([verdicts.provenance(benchmark), _sampling(benchmark), *notes])
-    notices = "".join(f'<p class="fw-notice">{inline(c)}</p>' for c in verdicts.caveats(benchmark))
-    if not benchmark.cases:
-        return Html(f'<div class="fw-checks">{notices}</div>')
     return Html(
         f'<div class="fw-checks fw-run"><p>{escape(facts)}</p>{notices}'
         f'<p class="fw-versions">Versions used: {escape(versions)}.</p></div>'
@@ -58,7 +73,7 @@ def origin(benchmark: Benchmark, title: str) -> str:
         when = f"saved result from {benchmark.date}"
     else:
         when = "measured in this build of the site"
-    return f"{title} ({benchmark.settings['device'].upper()}, {when})"
+    return f"{title} ({benchmark.about.device.upper()}, {when})"
 
 
 def timing_chart(
@@ -68,12 +83,29 @@ def timing_chart(
     metric: str = "speed",
     limit: float | None = None,
 ) -> Html:
-    """A bar per case with its interval, a dot per process, and the verdict beneath.
+    """Draw a bar for each case, with its interval, a dot for each process and a verdict below.
 
-    `cases` may map each case to a label. Charts with the same `limit` have the same scale.
+    Args:
+        benchmark: A result from `benchmarks` or `read_benchmark`.
+        cases: The names of the cases, or a mapping from each name to its label. A case that the
+            benchmark does not have is left out.
+        title: The title of the chart. The device and the date are added to it.
+        metric: One of "speed", "epoch", "import", "first_step", "compile", "memory" and "latency".
+        limit: The end of the axis. Charts with the same limit have the same scale.
+
+    Returns:
+        A chart that displays itself in a notebook.
+
+    Example:
+        >>> benchmark = fwguide.read_benchmark("laptop.json")
+        >>> fwguide.timing_chart(benchmark, ["pytorch/memory", "flax/memory"], "Training speed")
     """
-    given = cases if isinstance(cases, Mapping) else {}
-    labels = {c: given.get(c) or benchmark.cases[c].title for c in cases if c in benchmark.cases}
+    custom_labels = cases if isinstance(cases, Mapping) else {}
+    labels = {
+        case: custom_labels.get(case) or benchmark.cases[case].title
+        for case in cases
+        if case in benchmark.cases
+    }
     return grouped_chart(benchmark, {"": labels}, title, metric, limit)
 
 
@@ -84,17 +116,17 @@ def grouped_chart(
     metric: str = "speed",
     limit: float | None = None,
 ) -> Html:
-    """`timing_chart` with several headings. Cases are compared within their own."""
+    """Draw a `timing_chart` with several headings, and compare the cases under each heading."""
     rows, findings = {}, []
     ratios: dict[str, Ratio] = {}
     for heading, labels in groups.items():
-        order = verdicts.pairs(benchmark, labels, metric)
         prefix = _prefix(heading)
         rows[heading] = [bars.Row(label, case) for case, label in labels.items()]
-        ratios |= {f"{prefix}{labels[r.a]} relative to {labels[r.b]}": r for r in order}
+        for ratio in verdicts.pairs(benchmark, labels, metric):
+            ratios[f"{prefix}{labels[ratio.a]} relative to {labels[ratio.b]}"] = ratio
         findings.append(prefix + verdicts.verdict(benchmark, labels, metric))
-    look = bars.Look(origin(benchmark, title), metric, limit, " ".join(findings))
-    return bars.chart(benchmark, rows, look, _ratio_table(benchmark, ratios, "", metric))
+    look = bars.Look(origin(benchmark, title), metric, limit, verdict=" ".join(findings))
+    return bars.chart(benchmark, rows, look, _ratio_table(benchmark, ratios, metric))
 
 
 def _prefix(heading: str) -> str:
@@ -107,32 +139,50 @@ def gain_chart(
     title: str,
     legend: tuple[str, str],
 ) -> Html:
-    """Under each heading and for each label, a case's speed beside that of the case it improves.
+    """Draw the speed of each improved case next to the speed of its baseline.
 
-    `legend` names the two in the same order.
+    Under each heading, `groups` maps a label to an improved case and its baseline. `legend` names
+    the two kinds of bar in the same order.
     """
-    rows = {h: [bars.Row(label, *pair) for label, pair in g.items()] for h, g in groups.items()}
-    ratios = {
-        _prefix(heading) + label: Ratio(benchmark, *pair)
-        for heading, group in groups.items()
-        for label, pair in group.items()
-    }
+    rows: dict[str, list[bars.Row]] = {}
+    ratios = {}
+    for heading, group in groups.items():
+        rows[heading] = []
+        for label, (case, baseline) in group.items():
+            rows[heading].append(bars.Row(label, case, baseline))
+            ratios[_prefix(heading) + label] = Ratio(benchmark, case, baseline)
     look = bars.Look(origin(benchmark, title), legend=legend)
-    return bars.chart(benchmark, rows, look, _ratio_table(benchmark, ratios, "", "speed"))
+    return bars.chart(benchmark, rows, look, _ratio_table(benchmark, ratios, "speed"))
 
 
 def ratio_table(
     benchmark: Benchmark, pairs: Mapping[str, tuple[str, str]], title: str, metric: str = "speed"
 ) -> Html:
-    """For each label, the first case's figure over the second's, with its verdict."""
+    """Show the ratio between the two cases of each pair, with its interval and its verdict.
+
+    Args:
+        benchmark: A result from `benchmarks` or `read_benchmark`.
+        pairs: A mapping from each row's label to the names of two cases. The figure of the first
+            case is divided by the figure of the second.
+        title: The caption of the table. The device and the date are added to it.
+        metric: One of the metrics that `timing_chart` accepts.
+
+    Returns:
+        A table that displays itself in a notebook.
+
+    Example:
+        >>> benchmark = fwguide.read_benchmark("laptop.json")
+        >>> pairs = {"Flax relative to PyTorch": ("flax/memory", "pytorch/memory")}
+        >>> fwguide.ratio_table(benchmark, pairs, "Training speed")
+    """
     ratios = {name: Ratio(benchmark, a, b, metric) for name, (a, b) in pairs.items()}
-    return _ratio_table(benchmark, ratios, origin(benchmark, title), metric)
+    return _ratio_table(benchmark, ratios, metric, caption=origin(benchmark, title))
 
 
 def _ratio_table(
-    benchmark: Benchmark, ratios: Mapping[str, Ratio], caption: str, metric: str
+    benchmark: Benchmark, ratios: Mapping[str, Ratio], metric: str, caption: str = ""
 ) -> Html:
-    if not (ratios or caption):
+    if not ratios and not caption:
         return Html("")
     confidence = 100 * (benchmark.about.confidence or stats.CONFIDENCE)
     heading = f"Ratio of {benchmark.metric(metric)} ({confidence:.3g}% confidence interval)"
@@ -141,7 +191,17 @@ def _ratio_table(
 
 
 def timing_table(benchmark: Benchmark) -> Html:
-    """Show every case of a benchmark, with its title and the name that result files give it."""
+    """Show every case of a benchmark, with its title and the name that result files give it.
+
+    Args:
+        benchmark: A result from `benchmarks` or `read_benchmark`.
+
+    Returns:
+        A table of speeds, start-up times and peak memory, which displays itself in a notebook.
+
+    Example:
+        >>> fwguide.timing_table(fwguide.read_benchmark("laptop.json"))
+    """
     rows = [
         [f"{benchmark.cases[case].title}\n`{case}`", *figures]
         for case, *figures in verdicts.rows(benchmark)

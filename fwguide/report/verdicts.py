@@ -1,14 +1,14 @@
-"""A benchmark in words: where it was measured, its figures, and what they allow one to say."""
+"""Describe a benchmark in words: where it ran, what it measured, and how its cases compare."""
 
+import fnmatch
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from fnmatch import filter as matching
 from itertools import combinations
 
 from fwguide.bench import stats
 from fwguide.bench.files import Benchmark
 from fwguide.bench.stats import Estimate
-from fwguide.report.ratios import Ratio, words
+from fwguide.report.ratios import Ratio
 from fwguide.report.text import listed, number
 
 NOTHING_TO_COMPARE = "There are not enough measurements for a comparison."
@@ -55,67 +55,90 @@ def purpose(benchmark: Benchmark) -> str:
 
 def title(benchmark: Benchmark) -> str:
     """Name a run for readers, starting with its hardware."""
-    where = hardware(benchmark).removeprefix("a ")
-    what = f"{len(benchmark.cases)} configurations of the `{benchmark.about.topic}` example"
-    return f"{where}, {benchmark.date}: {purpose(benchmark)}, {what}"
+    device = hardware(benchmark).removeprefix("a ")
+    content = f"{len(benchmark.cases)} configurations of the `{benchmark.about.topic}` example"
+    return f"{device}, {benchmark.date}: {purpose(benchmark)}, {content}"
 
 
 def caveats(benchmark: Benchmark) -> list[str]:
     """List the warnings about a run: a noisy machine, and what failed or did not run."""
-    noise, absent = stats.noise(benchmark), defaultdict(list)
+    warnings = []
+    if noise := stats.noise(benchmark):
+        warnings.append(f"The machine was noisy during this benchmark: {noise}.")
+    for case, reason in benchmark.failures.items():
+        warnings.append(f"`{case}` failed: {reason}")
+    cases_by_reason = defaultdict(list)
     for case, reason in benchmark.not_run.items():
-        absent[reason].append(f"`{case}`")
-    return [
-        *([f"The machine was noisy during this benchmark: {noise}."] if noise else []),
-        *(f"`{case}` failed: {reason}" for case, reason in benchmark.failures.items()),
-        *(f"{listed(cases)} did not run: {reason}" for reason, cases in absent.items()),
-    ]
+        cases_by_reason[reason].append(f"`{case}`")
+    for reason, cases in cases_by_reason.items():
+        warnings.append(f"{listed(cases)} did not run: {reason}")
+    return warnings
 
 
 def amount(value: float) -> str:
+    """Format a figure with three significant digits, or as a whole number from 100 upwards."""
     return number(value, ",.0f" if value >= 100 else ".3g")
 
 
 def interval(values: list[float]) -> str:
+    """Format the mean of the values with its interval, as in "298 (290 to 306)"."""
     if not values:
         return "-"
-    found = stats.mean(values)
-    bounds = f" ({amount(found.low)} to {amount(found.high)})" if found.bounded else ""
-    return amount(found.value) + bounds
-
-
-def times(a: list[float], b: list[float]) -> str:
-    """The ratio of two sets of samples that were not taken in turns."""
-    return words(stats.ratio(a, b) if a and b else None)
+    mean = stats.mean(values)
+    if not mean.bounded:
+        return amount(mean.value)
+    return f"{amount(mean.value)} ({amount(mean.low)} to {amount(mean.high)})"
 
 
 def margin(ratio: float) -> str:
-    """How far a ratio is above 1, to follow "by"."""
+    """Say how far a ratio is above 1, in words that can follow "by"."""
     return f"{ratio - 1:.0%}" if ratio < 1.995 else f"a factor of {ratio:.1f}"
 
 
-def ranking(samples: Mapping[str, list[float]], metric: str = "speed") -> str:
-    """`verdict`, for samples that were not taken in turns."""
-    names = _best_first(samples, metric)
-    pairs = {(a, b): stats.ratio(samples[a], samples[b]) for a, b in combinations(names, 2)}
-    return _ranking(pairs, metric)
-
-
 def pairs(benchmark: Benchmark, cases: Iterable[str], metric: str = "speed") -> list[Ratio]:
-    """Every two of the cases that were measured, the better first."""
+    """Return a ratio for every two of the cases that were measured, with the better case first."""
     figures = stats.steadied(benchmark, metric)
-    order = _best_first({case: figures[case] for case in cases if case in figures}, metric)
-    return [Ratio(benchmark, a, b, metric) for a, b in combinations(order, 2)]
+    means = {case: stats.mean(figures[case]).value for case in cases if case in figures}
+    best_first = sorted(means, key=lambda case: means[case], reverse=metric == "speed")
+    return [Ratio(benchmark, a, b, metric) for a, b in combinations(best_first, 2)]
 
 
 def verdict(benchmark: Benchmark, labels: Mapping[str, str], metric: str = "speed") -> str:
     """Say in whole sentences how every two of the labelled cases compare."""
-    found = {}
+    leads = {}
     for ratio in pairs(benchmark, labels, metric):
         if lead := ratio.advantage:
-            a, b = labels[ratio.a], labels[ratio.b]
-            found[(b, a) if lead.verdict == "slower" else (a, b)] = lead
-    return _ranking(found, metric)
+            better, worse = labels[ratio.a], labels[ratio.b]
+            if lead.verdict == "slower":  # the paired rounds contradict the order of the means
+                better, worse = worse, better
+            leads[better, worse] = lead
+    return _describe_leads(leads, metric) if leads else NOTHING_TO_COMPARE
+
+
+def _describe_leads(leads: Mapping[tuple[str, str], Estimate], metric: str) -> str:
+    """Put ratios into sentences. Each key has the labels of two cases, with the better first."""
+    ahead_of: dict[str, list[str]] = defaultdict(list)
+    similar_to: dict[str, list[str]] = defaultdict(list)
+    undecided = []
+    for (better, worse), lead in leads.items():
+        if lead.decided:
+            ahead_of[better].append(worse)
+        elif lead.verdict == "level":
+            similar_to[better].append(worse)
+        else:
+            undecided.append([better, worse])
+    if metric == "memory":
+        beats, matches = "uses less memory than", "uses about as much memory as"
+    else:
+        beats, matches = "is faster than", "has about the same speed as"
+    sentences = [f"{name} {beats} {listed(others)}." for name, others in ahead_of.items()]
+    sentences += [f"{name} {matches} {listed(others)}." for name, others in similar_to.items()]
+    if len(undecided) == 1:
+        sentences.append(f"The comparison of {listed(undecided[0])} is inconclusive.")
+    elif undecided:
+        subject = "The other" if sentences else "All"
+        sentences.append(f"{subject} comparisons are inconclusive.")
+    return " ".join(sentences)
 
 
 def standing(benchmark: Benchmark, labels: Mapping[str, str], verb: str = "ran") -> str:
@@ -129,9 +152,10 @@ def standing(benchmark: Benchmark, labels: Mapping[str, str], verb: str = "ran")
     if not ratios:
         return NOTHING_TO_COMPARE
     best, unit = ratios[0].a, benchmark.metric("speed")
-    speeds = {case: amount(stats.mean(v).value) for case, v in stats.steadied(benchmark).items()}
+    steady_speeds = stats.steadied(benchmark)
+    speeds = {case: amount(stats.mean(values).value) for case, values in steady_speeds.items()}
     leads = {ratio.b: ratio.advantage for ratio in ratios if ratio.a == best}
-    slower = [case for case, lead in leads.items() if lead and lead.low > 1]
+    slower = [case for case, lead in leads.items() if _is_clear(lead)]
     close = {case: lead for case, lead in leads.items() if case not in slower}
 
     def names(cases: list[str]) -> str:
@@ -157,52 +181,34 @@ def standing(benchmark: Benchmark, labels: Mapping[str, str], verb: str = "ran")
         )
     if not slower:
         return opening
-    gaps = (ratio.advantage for ratio in ratios if ratio.a in leaders and ratio.b in slower)
-    than = "" if all(gap and gap.low > 1 for gap in gaps) else f" than {labels[best]}"
+    gaps = [ratio.advantage for ratio in ratios if ratio.a in leaders and ratio.b in slower]
+    behind_every_leader = all(_is_clear(gap) for gap in gaps)
+    comparison = "slower" if behind_every_leader else f"slower than {labels[best]}"
     were = "was" if len(slower) == 1 else "were"
-    return f"{opening} {names(slower)} {were} slower{than}, at {figures(slower)}."
+    return f"{opening} {names(slower)} {were} {comparison}, at {figures(slower)}."
 
 
-def _best_first(samples: Mapping[str, list[float]], metric: str) -> list[str]:
-    return sorted(samples, key=lambda n: stats.mean(samples[n]).value, reverse=metric == "speed")
-
-
-def _ranking(estimates: Mapping[tuple[str, str], Estimate], metric: str) -> str:
-    if not estimates:
-        return NOTHING_TO_COMPARE
-    ahead: dict[str, list[str]] = defaultdict(list)
-    similar: dict[str, list[str]] = defaultdict(list)
-    for (a, b), ratio in estimates.items():
-        if ratio.verdict != "undecided":
-            (ahead if ratio.decided else similar)[a].append(b)
-    if metric == "memory":
-        beats, matches = "uses less memory than", "uses about as much memory as"
-    else:
-        beats, matches = "is faster than", "has about the same speed as"
-    sentences = [f"{name} {beats} {listed(others)}." for name, others in ahead.items()]
-    sentences += [f"{name} {matches} {listed(others)}." for name, others in similar.items()]
-    undecided = [pair for pair, ratio in estimates.items() if ratio.verdict == "undecided"]
-    if len(undecided) == 1:
-        sentences.append(f"The comparison of {listed([*undecided[0]])} is inconclusive.")
-    elif undecided:
-        sentences.append(f"{'The other' if sentences else 'All'} comparisons are inconclusive.")
-    return " ".join(sentences)
+def _is_clear(lead: Estimate | None) -> bool:
+    """Return whether a lead is larger than the noise."""
+    return lead is not None and lead.verdict == "faster"
 
 
 def modes(benchmark: Benchmark) -> list[str]:
-    """The verdict on speed for each of the topic's groups of cases."""
+    """Return the verdict on speed for each of the topic's groups of cases."""
     lines = []
-    for title, pattern in benchmark.about.groups.items():
-        cases = [case for case in matching(benchmark.cases, pattern) if benchmark.values(case)]
-        labels = {case: benchmark.cases[case].title for case in cases}
-        lines += [f"{title}: {verdict(benchmark, labels)}"] if labels else []
+    for group, pattern in benchmark.about.groups.items():
+        cases = fnmatch.filter(benchmark.cases, pattern)
+        labels = {case: benchmark.cases[case].title for case in cases if benchmark.values(case)}
+        if labels:
+            lines.append(f"{group}: {verdict(benchmark, labels)}")
     return lines
 
 
 def rows(benchmark: Benchmark) -> list[list[str]]:
-    """Each case with its number of processes and its `columns`."""
-    figures = [stats.steadied(benchmark, metric) for metric in columns(benchmark)]
-    return [
-        [case, str(len(speeds)), *(interval(column.get(case, [])) for column in figures)]
-        for case, speeds in figures[0].items()
-    ]
+    """Return a table row for each case: its name, its number of processes and its `columns`."""
+    figures = {metric: stats.steadied(benchmark, metric) for metric in columns(benchmark)}
+    table_rows = []
+    for case, speeds in figures["speed"].items():
+        cells = [interval(by_case.get(case, [])) for by_case in figures.values()]
+        table_rows.append([case, str(len(speeds)), *cells])
+    return table_rows

@@ -25,14 +25,15 @@ def supervise(
     stop: Event,
     watch: Callable[[int], None] | None = None,
 ) -> str:
-    """Run a command with its output in `logs`. Returns why it failed, or "" if it did not.
+    """Run a command, and return why it failed, or "" if it succeeded.
 
-    `watch` is called with the process's id many times a second.
+    The output goes to the files `stdout` and `stderr` in the folder `logs`. Setting `stop` ends the
+    process and raises KeyboardInterrupt. `watch` is called with the process ID many times a second.
     """
     tag = uuid.uuid4().hex
-    streams = [logs / "stdout", logs / "stderr"]
+    stdout_file, stderr_file = logs / "stdout", logs / "stderr"
     deadline = time.monotonic() + timeout
-    with streams[0].open("wb") as stdout, streams[1].open("wb") as stderr:
+    with stdout_file.open("wb") as stdout, stderr_file.open("wb") as stderr:
         child = subprocess.Popen(
             command,
             cwd=cwd,
@@ -45,7 +46,7 @@ def supervise(
     try:
         while True:
             status = child.poll()
-            if max(stream.stat().st_size for stream in streams) > MAX_OUTPUT:
+            if max(stdout_file.stat().st_size, stderr_file.stat().st_size) > MAX_OUTPUT:
                 return f"printed more than {MAX_OUTPUT:,} bytes"
             if status is not None:
                 return explain(status)
@@ -60,13 +61,21 @@ def supervise(
 
 
 def explain(status: int) -> str:
-    if status >= 0:
-        return f"exited with status {status}" if status else ""
-    name = next((s.name for s in signal.Signals if s == -status), f"signal {-status}")
-    return f"was killed by {name}" + (" (out of memory?)" if name == "SIGKILL" else "")
+    """Describe a process's exit status, or return "" for success."""
+    if status == 0:
+        return ""
+    if status > 0:
+        return f"exited with status {status}"
+    try:
+        name = signal.Signals(-status).name
+    except ValueError:
+        name = f"signal {-status}"
+    hint = " (out of memory?)" if name == "SIGKILL" else ""
+    return f"was killed by {name}{hint}"
 
 
 def _end(child: subprocess.Popen[bytes], tag: str) -> None:
+    """Kill a process and all its descendants."""
     if hasattr(os, "killpg"):
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(child.pid, signal.SIGKILL)
@@ -76,7 +85,9 @@ def _end(child: subprocess.Popen[bytes], tag: str) -> None:
 
 
 def end_tagged(variable: str, tag: str) -> None:
+    """Kill every process whose environment has this value for this variable."""
     for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError, SystemError):  # the last from macOS, for others' own
+        # On macOS, reading the environment of another user's process can raise SystemError.
+        with suppress(psutil.Error, OSError, SystemError):
             if process.environ().get(variable) == tag:
                 process.kill()

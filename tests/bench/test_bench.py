@@ -39,7 +39,7 @@ def test_a_run_its_table_and_its_file(project, toy):
     assert "Words per" in done.stdout and "used 80 words." in done.stdout
     assert "image" not in done.stdout.lower()
     assert "speed ratio of lightning/short to flax/short: 4.00 (" in done.stderr
-    result = files.read(project.root / "r.json")
+    result = fwguide.read_benchmark(project.root / "r.json")
     assert result.values("flax/long") == pytest.approx([10] * 4)  # 80 words in 8 s
     assert "words per second" in fwguide.timing_chart(result, ["flax/long"], "title").markup
     assert str(project.root) not in (project.root / "r.json").read_text()

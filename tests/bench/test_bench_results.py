@@ -1,8 +1,8 @@
 """What is concluded from samples, and the files that hold them."""
 
 import json
-import random
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from scipy import stats as scipy_stats
@@ -10,8 +10,9 @@ from scipy import stats as scipy_stats
 import fwguide
 from fwguide.base import paths
 from fwguide.base.errors import InputError
-from fwguide.bench import calibration, files, stats
+from fwguide.bench import files, stats
 from fwguide.bench.files import Benchmark, Case, Sample
+from fwguide.bench.upgrade import upgrade
 from fwguide.report import verdicts
 
 
@@ -20,7 +21,14 @@ def benchmark(speeds, compile_seconds=None, load=0.0):
         "2026-01-02",
         {"processor": "P", "cores": 2, "system": "S", "gpus": []},
         {},
-        {"data": "d", "images": 100, "whole": 100, "size": 64, "device": "cpu", "rounds": 3},
+        {
+            "topic": "t",
+            "unit": "image",
+            "workload": "w",
+            "groups": {},
+            "device": "cpu",
+            "rounds": 3,
+        },
         {name: Case("pytorch", name, 100, 10) for name in speeds},
         [
             Sample(
@@ -60,7 +68,7 @@ def test_the_ratio_is_welchs_on_logarithms():
         ({"A": [100], "B": [900]}, "speed", "The comparison of B and A is inconclusive."),
         ({"A": [100, 100, 100], "B": [101, 101, 101]}, "speed", "B has about the same speed as A."),
         ({"A": [100, 102, 99], "B": [200, 205, 198]}, "speed", "B is faster than A."),
-        ({"A": [100, 102, 99], "B": [200, 205, 198]}, "import", "A is faster than B."),
+        ({"A": [100, 102, 99], "B": [200, 205, 198]}, "epoch", "B is faster than A."),
         (
             {"A": [100, 102, 99], "B": [101, 92, 110], "C": [200, 205, 198]},
             "speed",
@@ -69,7 +77,7 @@ def test_the_ratio_is_welchs_on_logarithms():
     ],
 )
 def test_verdicts_on_runs_made_one_after_another(samples, metric, verdict):
-    assert verdicts.ranking(samples, metric) == verdict
+    assert verdicts.verdict(benchmark(samples), {name: name for name in samples}, metric) == verdict
 
 
 def test_break_even():
@@ -85,19 +93,6 @@ def test_a_noisy_machine_is_flagged():
     assert verdicts.caveats(benchmark({"a": [100, 101, 99]})) == []
     assert "varied by" in fwguide.about_run(benchmark({"a": [100, 140, 70]})).markup
     assert "used 30%" in fwguide.about_run(benchmark({"a": [100, 101]}, load=0.3)).markup
-
-
-def test_calibration_on_samples_of_known_spread():
-    rng = random.Random(0)
-    speeds = {
-        f"calibrate/{name}": [speed * rng.lognormvariate(0, 0.05) for _ in range(200)]
-        for name, speed in (("plain", 125), ("slowed", 100))
-    }
-    few, more = calibration.powers(benchmark(speeds))
-    assert 0 < few.false_winners < 0.02 and 0 < more.false_winners < 0.02
-    # The noncentral t distribution gives about 15% for five rounds at a spread of 5%.
-    assert more.smallest == pytest.approx(0.15, abs=0.03)
-    assert few.smallest > more.smallest and few.found < more.found
 
 
 def test_a_file_comes_back_whole_and_its_text_stays_text(tmp_path):
@@ -124,6 +119,8 @@ def test_a_file_comes_back_whole_and_its_text_stays_text(tmp_path):
         (lambda text: text.replace("[1.0, 1.0]", "[1.0, 0]"), "out of range"),
         (lambda text: text.replace("[1.0, 1.0]", '"fast"'), "`epoch_seconds` must be"),
         (lambda text: text.replace('"case": "a"', '"case": "z"'), "unknown case"),
+        (lambda text: text.replace('"topic": "t", ', ""), "`images` must be"),
+        (lambda text: text.replace('"notes": []', '"notes": [1]'), "`notes` must be"),
         (lambda text: text.replace("2026-01-02", "today"), "today"),
     ],
 )
@@ -147,11 +144,11 @@ def test_other_json_among_the_data_is_passed_over_and_named(project, text, capsy
 
 def test_the_recorded_runs_are_whole():
     runs = {run.recorded: run for run in files.recorded()}
-    assert {"epyc-imagenette.json", "epyc-full.json", "epyc-calibration.json"} < runs.keys()
+    assert runs
     for name, run in runs.items():
         assert not run.failures and all(map(run.values, run.cases))
         stored = json.loads((paths.docs() / "data" / name).read_text("utf-8"))
-        assert replace(run, recorded="").to_dict() == stored
+        assert replace(run, recorded="").to_dict() == upgrade(stored)
 
 
 @pytest.mark.parametrize("content", [b"notes", b"[]", b'{"format": 1}', b"\xff\xd8\xff"])
@@ -168,3 +165,44 @@ def test_a_result_replaces_an_empty_file_or_an_earlier_result(tmp_path):
         files.write(benchmark({case: [100]}), path)
         assert list(files.read(path).cases) == [case]
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_an_upgrade_changes_only_what_an_earlier_version_wrote():
+    current = replace(benchmark({"a": [100]}), notes=["My note."]).to_dict()
+    assert upgrade(current) == current
+    earlier = current | {"notes": ["The budget of 60 s ended the run.", "My note."]}
+    notes = Benchmark.from_dict(earlier).notes
+    assert notes == ["The run stopped at its time limit of 60 seconds.", "My note."]
+
+
+@pytest.mark.parametrize("path_type", [str, Path])
+def test_read_benchmark_opens_a_file_as_a_saved_result(tmp_path, path_type):
+    run = benchmark({"a": [100, 110]})
+    files.write(run, tmp_path / "laptop.json")
+    opened = fwguide.read_benchmark(path_type(tmp_path / "laptop.json"))
+    assert opened == replace(run, recorded="laptop.json")
+    assert "saved result from 2026-01-02" in fwguide.timing_chart(opened, ["a"], "title").markup
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "is not a usable benchmark result"),
+        (b"\xff\xd8\xff", "is not a usable benchmark result"),
+        (b"[]", "is not a benchmark result; give a file that `fwguide bench --out` wrote"),
+        (b'{"format": 1, "machine": {}, "benchmarks": []}', "is not a benchmark result"),
+        (b'{"format": 2, "machine": {}, "cases": {}, "samples": []}', "update fwguide"),
+    ],
+)
+def test_read_benchmark_says_what_is_wrong_with_a_file(tmp_path, content, message):
+    (path := tmp_path / "r.json").write_bytes(content)
+    with pytest.raises(InputError, match=message) as error:
+        fwguide.read_benchmark(path)
+    assert str(path) in str(error.value)
+
+
+def test_read_benchmark_needs_a_file(tmp_path):
+    with pytest.raises(InputError, match=r"there is no file .*absent\.json"):
+        fwguide.read_benchmark(tmp_path / "absent.json")
+    with pytest.raises(InputError, match="is a folder"):
+        fwguide.read_benchmark(tmp_path)

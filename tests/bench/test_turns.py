@@ -15,6 +15,7 @@ from fwguide.bench import rounds, turns
 from fwguide.bench.measure import measure
 from fwguide.bench.stopping import QUICK
 from fwguide.bench.watch import OtherLoad
+from fwguide.topics.experiment import CaseSpec
 
 # A loader's worker, which leaves the process group.
 LOADER = """loader = subprocess.Popen(["sleep", "600"], start_new_session=True)
@@ -127,14 +128,22 @@ def test_cases_share_a_process_only_in_a_quick_run(toy):
     assert len(set(toy.pids())) == 2 * QUICK.least + 4
 
 
-def test_the_order_is_new_each_time_and_keeps_neighbours_together():
-    def seat(name):
-        return SimpleNamespace(work=SimpleNamespace(case=SimpleNamespace(beside=name[0])), n=name)
+def test_the_case_after_a_failure_gets_a_new_process(toy):
+    shared = toy_topic.BENCH.replace('"flax"]\n', '"flax"]\nprocess = "{framework}"\n', 2)
+    (toy.folder / "bench.toml").write_text(shared)
+    toy.write("flax", extra="assert '--long' in sys.argv")
+    result = measure(replace(toy_topic.for_site("toy", "sample", False), frameworks=["flax"]))
+    assert list(result.failures) == ["flax/short"]
+    assert len(result.values("flax/long", "memory")) == QUICK.least
+    assert len(set(toy.pids())) == QUICK.least + 1
 
-    seats, orders = list(map(seat, ["a1", "b1", "a2", "b2"])), set()
+
+def test_the_order_is_new_each_time_and_keeps_neighbours_together():
+    cases = [CaseSpec(name, ["flax"], beside=name[0]) for name in ("a1", "b1", "a2", "b2")]
+    orders = set()
     for _ in range(400):
         random.seed(0)
-        orders.add(tuple(one.n for group in turns._groups(seats) for one in group))
+        orders.add(tuple(case.name for group in turns._shuffled_groups(cases) for case in group))
     assert len(orders) == 8 and all(order[0][0] == order[1][0] for order in orders)
 
 
@@ -147,8 +156,10 @@ def test_the_order_is_new_each_time_and_keeps_neighbours_together():
     ],
 )
 def test_neighbours_are_parted_only_if_they_do_not_fit_in_memory_alone(groups, sittings):
-    waiting = [[SimpleNamespace(memory=size) for size in group] for group in groups]
-    found = []
+    waiting = [[CaseSpec(str(size), ["flax"]) for size in group] for group in groups]
+    memory = {str(size): size for group in groups for size in group}
+    sizes = []
     while waiting:
-        found.append([seat.memory for seat in turns._sitting(waiting, 5)])
-    assert found == sittings
+        fitting, waiting = turns._split_by_memory(waiting, memory, free_bytes=5)
+        sizes.append([memory[case.name] for case in fitting])
+    assert sizes == sittings

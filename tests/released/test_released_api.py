@@ -78,8 +78,12 @@ def stored(project):
 @pytest.mark.parametrize("name", ["calibration", "full", "imagenette"])
 def test_a_stored_result_file_opens_whole(stored, name):
     run, file = stored[f"epyc-{name}.json"], json.loads((STORED / f"epyc-{name}.json").read_text())
-    assert run.to_dict() == file | {"recorded": f"epyc-{name}.json"}
-    assert (run.settings, run.machine) == (file["settings"], file["machine"])
+    added = {key: run.settings[key] for key in ("topic", "unit", "workload", "groups")}
+    settings = added | file["settings"]
+    assert run.to_dict() == file | {"settings": settings, "recorded": f"epyc-{name}.json"}
+    assert (run.settings, run.machine) == (settings, file["machine"])
+    assert (added["topic"], added["unit"]) == ("cnn", "image")
+    assert fwguide.read_benchmark(STORED / f"epyc-{name}.json") == run
     for case, fields in file["cases"].items():
         assert {key: getattr(run.cases[case], key) for key in fields} == fields
         assert len(run.values(case)) == sum(sample["case"] == case for sample in file["samples"])
@@ -100,7 +104,7 @@ def test_a_stored_result_file_gets_verdicts(stored):
 
 
 def test_what_the_released_pages_import(stored):
-    from fwguide.bench import calibration, plan, stats
+    from fwguide.bench import plan, stats
     from fwguide.bench.plan import CHANGES, TITLES
     from fwguide.hosting import Hosting
     from fwguide.report import verdicts
@@ -118,10 +122,6 @@ def test_what_the_released_pages_import(stored):
     assert stats.mean([1, 4]).value == pytest.approx(2)
     assert stats.ratio([100, 101], [10, 10.1]).decided
     assert stats.break_even(stored["epyc-full.json"], "keras/tape", "keras/function") > 0
-    assert verdicts.times([2, 2], [1, 1]).startswith("2.00 times")
     assert (verdicts.amount(1234.5), verdicts.interval([2])) == ("1,234", "2")
     streaming, memory = verdicts.modes(stored["epyc-imagenette.json"])
     assert streaming.startswith("Streaming: Keras is") and memory.startswith("In memory: PyTorch")
-    powers = calibration.powers(stored["epyc-calibration.json"])
-    assert ([power.rounds for power in powers], calibration.DRAWS) == ([3, 5], 4000)
-    assert powers[0].smallest == pytest.approx(2.26, abs=0.01)
