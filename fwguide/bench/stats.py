@@ -7,7 +7,7 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from statistics import fmean, median, stdev
+from statistics import fmean, geometric_mean, median, stdev
 from typing import NamedTuple
 
 import numpy as np
@@ -205,10 +205,23 @@ def _fit_drift(observations: tuple[_Observation, ...]) -> tuple[list[float], Sca
 
 
 def steadied(benchmark: Benchmark, metric: str = "speed") -> dict[str, list[float]]:
-    """Return each case's figures, without the drift that all the cases of a sitting shared.
+    """Return each case's figures, scaled so that all the cases' means are for the same conditions.
 
     Only the undecided cases run in the later rounds, so plain means would cover different times.
+    All the figures of a case are scaled by one factor, so they keep the spread that was measured.
+    Correcting each figure by itself would make the interval of the mean too narrow: the fitted
+    drift absorbs a part of each figure's own noise, and all of it for a case that ran alone.
     """
+    figures = {}
+    for case, corrected in _without_drift(benchmark, metric).items():
+        measured = benchmark.values(case, metric)
+        factor = geometric_mean(corrected) / geometric_mean(measured)
+        figures[case] = [value * factor for value in measured]
+    return figures
+
+
+def _without_drift(benchmark: Benchmark, metric: str) -> dict[str, list[float]]:
+    """Return each case's figures, each divided by the fitted drift of its sitting."""
     observations = _observations(benchmark, metric)
     if benchmark.about.interleaved and observations:
         drifts, _ = _fit_drift(observations)
@@ -228,7 +241,8 @@ def scatter(benchmark: Benchmark) -> Scatter:
 
 def noise(benchmark: Benchmark) -> str:
     """Say why the machine counts as noisy, or return "" if it does not."""
-    repeated = [speeds for speeds in steadied(benchmark).values() if len(speeds) > 1]
+    corrected = _without_drift(benchmark, "speed").values()
+    repeated = [speeds for speeds in corrected if len(speeds) > 1]
     spreads = [stdev(map(math.log, speeds)) for speeds in repeated]
     loads = [sample.other_load for sample in benchmark.samples]
     reasons = []

@@ -55,7 +55,19 @@ def test_drift_hides_a_difference_from_separate_runs_but_not_from_turns():
 
 def test_a_case_that_stopped_early_is_drawn_at_the_same_scale():
     figures = stats.steadied(in_turns({"a": 100, "b": 100, "early": [50, 50]}))
-    assert figures["a"] == pytest.approx([2 * figures["early"][0]] * 6)
+    assert stats.mean(figures["a"]).value == pytest.approx(2 * stats.mean(figures["early"]).value)
+
+
+def test_a_bars_interval_covers_the_true_speed_of_a_case_that_goes_on_alone():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(300):
+        noisy = 100 * np.exp(rng.normal(0, 0.1, 12))
+        run = in_turns({"alone": list(noisy), "stopped": [100] * 3}, drift=[1] * 12)
+        figures = stats.steadied(run)["alone"]
+        assert np.std(np.log(figures)) == pytest.approx(np.std(np.log(noisy)))
+        bar = stats.mean(figures)
+        covered.append(bar.low < 100 < bar.high)
+    assert np.mean(covered) > 0.9
 
 
 @pytest.mark.parametrize(
