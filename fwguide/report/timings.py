@@ -185,7 +185,8 @@ def _ratio_table(
     if not ratios and not caption:
         return Html("")
     confidence = 100 * (benchmark.about.confidence or stats.CONFIDENCE)
-    heading = f"Ratio of {benchmark.metric(metric)} ({confidence:.3g}% confidence interval)"
+    quantity = {"speed": "speeds", "memory": "peak memory"}.get(metric, "times")
+    heading = f"Ratio of {quantity} ({confidence:.3g}% confidence interval)"
     rows = [(name, ratio.cell()) for name, ratio in ratios.items()]
     return showing(ratios.values(), table(["Comparison", heading], rows, caption))
 

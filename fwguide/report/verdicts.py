@@ -129,8 +129,10 @@ def _describe_leads(leads: Mapping[tuple[str, str], Estimate], metric: str) -> s
             undecided.append([better, worse])
     if metric == "memory":
         beats, matches = "uses less memory than", "uses about as much memory as"
-    else:
+    elif metric == "speed":
         beats, matches = "is faster than", "has about the same speed as"
+    else:
+        beats, matches = "takes less time than", "takes about as long as"
     sentences = [f"{name} {beats} {listed(others)}." for name, others in ahead_of.items()]
     sentences += [f"{name} {matches} {listed(others)}." for name, others in similar_to.items()]
     if len(undecided) == 1:
