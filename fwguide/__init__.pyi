@@ -1,4 +1,4 @@
-# The public names: for a type checker, and for `__init__.py`, which reads this list.
+# These are the public names. Type checkers read this list, and so does `__init__.py`.
 from .base.errors import ExampleError as ExampleError
 from .base.errors import InputError as InputError
 from .base.machine import installed_size as installed_size

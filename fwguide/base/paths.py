@@ -22,13 +22,8 @@ def docs() -> Path:
     return _setting("FWGUIDE_DOCS", SHIPPED / "docs")
 
 
-def own_or_shipped(own: Path, shipped: str) -> Path:
-    """Content made for the first release has no code beside it, and uses the package's."""
-    return own if own.exists() else SHIPPED / shipped
-
-
 def cells() -> Path:
-    return own_or_shipped(docs() / "cells", "docs/cells")
+    return docs() / "cells"
 
 
 def cache() -> Path:

@@ -72,7 +72,6 @@ class Claim:
     rule: str = ""
     checks: list[str] = field(default_factory=list)  # each "topic: title"
     verdict: str = ""
-    otherwise: str = ""  # accepted from older files, and not used
     finding: str = ""
 
     def __post_init__(self) -> None:

@@ -104,9 +104,3 @@ def year(text: str) -> float:
 
 def where(rows: list[Row], **wanted: str) -> list[Row]:
     return [row for row in rows if wanted.items() <= row.items()]
-
-
-def latest(rows: list[Row], name: str, value: str) -> tuple[str, dict[str, float]]:
-    """Return the latest date in the rows, and that date's `value` for each `name`."""
-    day = max(row["as_of"] for row in rows)
-    return day, {row[name]: float(row[value]) for row in where(rows, as_of=day)}

@@ -50,7 +50,8 @@ def build(
     with entry.lock():
         # Sphinx reports a warning only when it reads the page, so after a build that failed
         # or was interrupted it must read them all. So too when the code that renders changes.
-        code = [cache.code(paths.PACKAGE, paths.cells()), machine.versions(_TOOLS)]
+        cells = cache.digest(paths.cells(), "**/*.py")
+        code = [cache.code(paths.PACKAGE), cells, machine.versions(_TOOLS)]
         recipe = cache.key(code, strict, host.url, host.repository)
         if not finished.exists() or finished.read_bytes() != recipe.encode():
             shutil.rmtree(entry.folder, ignore_errors=True)
@@ -99,7 +100,7 @@ def _sphinx(folder: Path, out: Path, strict: bool, host: hosting.Hosting) -> boo
         snapshot.STRICT: "1" if strict else "",
         hosting.VARIABLE: json.dumps(asdict(host)),
         "JUPYTER_PREFER_ENV_PATH": "1",  # this environment's kernel, not the user's
-        "PYTHONPATH": os.pathsep.join(filter(None, [str(paths.cells().parent), inherited])),
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(paths.docs()), inherited])),
     }
     options = ["--fail-on-warning", "--quiet", "--doctree-dir", str(folder / "doctrees")]
     options += ["--jobs", str(machine.cores() if sys.platform == "linux" else 1)]  # it forks

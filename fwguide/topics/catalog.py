@@ -99,8 +99,9 @@ def names() -> list[str]:
 
 def harness(name: str) -> Path:
     """The folder of a topic's harness. One that has none uses the default experiment's."""
-    own = paths.examples() / name / "harness"
-    return paths.own_or_shipped(own, f"examples/{DEFAULT_EXPERIMENT}/harness")
+    folder = paths.examples() / name / "harness"
+    default = paths.SHIPPED / "examples" / DEFAULT_EXPERIMENT / "harness"
+    return folder if folder.exists() else default
 
 
 def topics(wanted: Iterable[str] = ()) -> list[Topic]:

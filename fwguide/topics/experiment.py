@@ -149,11 +149,7 @@ def _matching(names: list[str], patterns: list[str], framework: str) -> list[str
 
 def names() -> list[str]:
     """Return the names of the topics that have a benchmark."""
-    return [
-        name
-        for name in catalog.names()
-        if name == catalog.DEFAULT_EXPERIMENT or (paths.examples() / name / "bench.toml").exists()
-    ]
+    return [name for name in catalog.names() if (paths.examples() / name / "bench.toml").exists()]
 
 
 def read(name: str) -> Experiment:
@@ -162,8 +158,9 @@ def read(name: str) -> Experiment:
         raise InputError(
             f"{name!r} is not a topic with a bench.toml; choose from {', '.join(names())}"
         )
-    users_copy = paths.examples() / name / "bench.toml"
-    path = paths.own_or_shipped(users_copy, f"examples/{name}/bench.toml")
+    path = paths.examples() / name / "bench.toml"
+    if not path.exists():  # `bench --help` describes the default experiment in any project
+        path = paths.SHIPPED / "examples" / name / "bench.toml"
     for module in ("workload.py", "timing.py"):
         if not (catalog.harness(name) / module).is_file():
             raise InputError(f"{name} has a bench.toml, so it needs harness/{module}")

@@ -51,7 +51,9 @@ def test_a_run_its_table_and_its_file(project, toy):
 
 
 def test_a_site_benchmarks_every_experiment_that_it_runs(project, toy):
-    (project.root / "docs/conf.py").write_text("extensions = ['myst_parser', 'fwguide.sphinxext']")
+    (project.root / "docs/conf.py").write_text(
+        "extensions = ['myst_parser', 'fwguide.site.extension']"
+    )
     (project.root / "docs/index.md").write_text("# Start\n```{agreement} toy\n```\n")
     project.topic("other", jax="")
     assert project.cli("site", "--out", "out", "--only", "other").returncode == 0

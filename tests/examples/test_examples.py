@@ -140,5 +140,8 @@ def test_the_pages_build_and_say_so_when_no_framework_is_installed(tmp_path, mon
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     monkeypatch.setenv("FWGUIDE_CACHE", str(tmp_path / "cache"))
     assert cli.main(["site", "--out", str(tmp_path / "out")]) == 0, capfd.readouterr().err[-6000:]
-    assert "PyTorch did not run, because it needs torch" in (tmp_path / "out/api/tensors.html").read_text()
+    assert (
+        "PyTorch did not run, because it needs torch"
+        in (tmp_path / "out/api/tensors.html").read_text()
+    )
     assert "Not run in this build" in (tmp_path / "out/experiment/speed.html").read_text()

@@ -3,7 +3,6 @@
 import inspect
 import json
 import shutil
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -12,46 +11,45 @@ from conftest import AGREE
 import fwguide
 
 STORED = Path(__file__).parent / "stored"
-PUBLIC = {  # each name, in the module where the release has it
-    "api.load": "(topic, data='sample', full=False)",
-    "api.build_info": "()",
-    "api.benchmarks": "(data='sample', full=False)",
-    "api.rows": "(table, **wanted)",
-    "api.guard": "(holds, sentence)",
-    "agreement.difference": "(a, b)",
-    "agreement.differs": "(a, b, tolerance=0)",
-    "errors.InputError": None,
-    "errors.ExampleError": None,
-    "frameworks.label": "(run)",
-    "machine.installed_size": "(*packages)",
-    "report.charts.line_chart": "(series, title, x_label, y_label, x=None, log='')",
-    "report.charts.bar_chart": "(values, title, unit)",
-    "report.html.Link": "(text, address)",
-    "report.html.table": "(columns, rows, caption='', searchable=False, tags=())",
-    "report.text.number": "(value, spec='.3g')",
-    "report.timings.about_run": "(benchmark)",
-    "report.timings.timing_chart": "(benchmark, cases, title, metric='speed', limit=None)",
-    "report.timings.timing_table": "(benchmark)",
-    "report.timings.ratio_table": "(benchmark, pairs, title, metric='speed')",
-    "report.traps.trap_index": "(pages)",
-    "report.trends.trend_chart": "(points, title, unit, log=False)",
-    "report.trends.timeline_chart": "(rows, title)",
-    "report.trends.source_note": "(rows, name, file, blind_spot)",
-    "report.trends.source_link": "(row)",
+PUBLIC = {  # each name, and its signature if it is not an exception
+    "load": "(topic, data='sample', full=False)",
+    "build_info": "()",
+    "benchmarks": "(data='sample', full=False)",
+    "rows": "(table, **wanted)",
+    "guard": "(holds, sentence)",
+    "difference": "(a, b)",
+    "differs": "(a, b, tolerance=0)",
+    "InputError": None,
+    "ExampleError": None,
+    "label": "(run)",
+    "installed_size": "(*packages)",
+    "line_chart": "(series, title, x_label, y_label, x=None, log='')",
+    "bar_chart": "(values, title, unit)",
+    "Link": "(text, address)",
+    "table": "(columns, rows, caption='', searchable=False, tags=())",
+    "number": "(value, spec='.3g')",
+    "about_run": "(benchmark)",
+    "timing_chart": "(benchmark, cases, title, metric='speed', limit=None)",
+    "timing_table": "(benchmark)",
+    "ratio_table": "(benchmark, pairs, title, metric='speed')",
+    "trap_index": "(pages)",
+    "trend_chart": "(points, title, unit, log=False)",
+    "timeline_chart": "(rows, title)",
+    "source_note": "(rows, name, file, blind_spot)",
+    "source_link": "(row)",
 }
 
 
-@pytest.mark.parametrize(("path", "signature"), PUBLIC.items())
-def test_a_public_name_its_module_and_its_signature(path, signature):
-    module, _, name = path.rpartition(".")
+@pytest.mark.parametrize(("name", "signature"), PUBLIC.items())
+def test_a_public_name_and_its_signature(name, signature):
     public = getattr(fwguide, name)
     assert name in fwguide.__all__ and name in dir(fwguide)
-    assert getattr(import_module(f"fwguide.{module}"), name) is public
     if signature is None:
         assert issubclass(public, Exception)
     else:
-        found = inspect.signature(public).parameters.values()
-        assert str(inspect.Signature([p.replace(annotation=p.empty) for p in found])) == signature
+        parameters = inspect.signature(public).parameters.values()
+        untyped = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
+        assert str(inspect.Signature(untyped)) == signature
 
 
 def test_the_members_of_a_topics_result(project):
@@ -101,27 +99,3 @@ def test_a_stored_result_file_gets_verdicts(stored):
     chart = fwguide.timing_chart(run, cases, "title").markup
     assert "PyTorch is faster than Flax with Grain" in chart and "images per second" in chart
     assert "2.41 times" in fwguide.ratio_table(run, {"ratio": tuple(cases)}, "title").markup
-
-
-def test_what_the_released_pages_import(stored):
-    from fwguide.bench import plan, stats
-    from fwguide.bench.plan import CHANGES, TITLES
-    from fwguide.hosting import Hosting
-    from fwguide.report import verdicts
-    from fwguide.report.trends import series_key
-    from fwguide.sourced import latest
-
-    assert list(TITLES.values()) == ["PyTorch", "Lightning", "Keras", "Flax with Grain"]
-    assert list(TITLES) == ["pytorch", "lightning", "keras", "flax"]
-    assert (plan.ENGINES, plan.SLOWDOWN) == (("pytorch", "keras", "flax"), 0.25)
-    assert CHANGES["pytorch"][:3] == ("channels-last", "fused-adam", "worker")
-    assert tuple(CHANGES) == plan.ENGINES
-    assert (Hosting.current().page("a.html"), series_key("torch")) == ("a.html", "pytorch")
-    assert latest([{"as_of": "2020", "n": "a", "v": "1"}], "n", "v") == ("2020", {"a": 1})
-
-    assert stats.mean([1, 4]).value == pytest.approx(2)
-    assert stats.ratio([100, 101], [10, 10.1]).decided
-    assert stats.break_even(stored["epyc-full.json"], "keras/tape", "keras/function") > 0
-    assert (verdicts.amount(1234.5), verdicts.interval([2])) == ("1,234", "2")
-    streaming, memory = verdicts.modes(stored["epyc-imagenette.json"])
-    assert streaming.startswith("Streaming: Keras is") and memory.startswith("In memory: PyTorch")

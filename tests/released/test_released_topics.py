@@ -89,7 +89,7 @@ def test_every_key_of_the_manifest_and_every_directive(project):
     assert topic.values("seen") == {"pytorch": ["b", "1"], "jax": ["b", "2"]}
 
     docs = project.root / "docs"  # FWGUIDE_DOCS
-    (docs / "conf.py").write_text("extensions = ['myst_parser', 'fwguide.sphinxext']")
+    (docs / "conf.py").write_text("extensions = ['myst_parser', 'fwguide.site.extension']")
     (docs / "index.md").write_text(PAGE)
     done = project.cli("site", "--strict", "--out", "out")
     assert done.returncode == 0, done.stderr

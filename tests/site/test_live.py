@@ -12,7 +12,7 @@ from fwguide.base import paths
 
 def test_saving_a_page_or_a_script_rebuilds_the_served_site(project):
     docs = project.root / "docs"
-    (docs / "conf.py").write_text("extensions = ['myst_parser', 'fwguide.sphinxext']")
+    (docs / "conf.py").write_text("extensions = ['myst_parser', 'fwguide.site.extension']")
     (docs / "index.md").write_text("# First\n```{compare} t\n```\n")
     project.topic("t", jax="print(111)")
 

@@ -186,6 +186,7 @@ def test_it_does_not_write_among_other_files(project, site):
 
 
 def test_a_contributed_result_appears_as_a_recorded_run(project, site):
+    shutil.copytree(CONF.parent / "cells", project.root / "docs/cells")
     (project.root / "docs/data").mkdir()
     record = json.loads((CONF.parent / "data/epyc-turns-loaded.json").read_text("utf-8"))
     record["machine"]["processor"] = "My <laptop>"
