@@ -21,8 +21,8 @@ RECENT = {"data": {"last_day": 1, "last_month": 56, "last_week": 7}, "type": "re
 
 
 def test_every_shipped_row_has_a_source_and_a_date():
-    found = tables.read_all()
-    assert len(found) == 7 and all(found.values())
+    shipped = tables.read_all()
+    assert len(shipped) == 7 and all(shipped.values())
 
 
 @pytest.mark.parametrize(
@@ -47,6 +47,24 @@ def test_a_missing_column_is_named(tmp_path):
     (tmp_path / "jobs.csv").write_text("as_of,source\n")
     with pytest.raises(InputError, match=r"jobs\.csv has no column `period`"):
         tables.read(tmp_path / "jobs.csv")
+
+
+def test_the_pages_describe_their_own_columns(project):
+    tables.folder().mkdir(parents=True)
+    (tables.folder() / "jobs.csv").write_text("as_of;sales;source\n2024;1,200;o/r@abc:f\n")
+    assert tables.read_all()["jobs"][0]["sales"] == "1,200"
+
+    description = tables.folder().parent / "columns.toml"
+    description.write_text("whole_numbers = ['sales']")
+    assert tables.read_all()["jobs"][0]["sales"] == "1200"
+
+    description.write_text("required.jobs = ['city']")
+    with pytest.raises(InputError, match=r"jobs\.csv has no column `city`"):
+        tables.read_all()
+
+    description.write_text("hole_numbers = ['sales']")
+    with pytest.raises(InputError, match=r"columns\.toml: unknown key `hole_numbers`"):
+        tables.read_all()
 
 
 @pytest.mark.parametrize("path", sorted(TABLES.iterdir()), ids=lambda path: path.stem)
@@ -109,6 +127,7 @@ def test_methods_are_not_joined():
 @pytest.fixture
 def services(project, monkeypatch):
     shutil.copytree(TABLES, tables.folder())
+    shutil.copy(TABLES.parent / "columns.toml", tables.folder().parent)
     state = {"faults": {}, "tokens": {}}
 
     class Handler(BaseHTTPRequestHandler):
