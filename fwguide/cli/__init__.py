@@ -21,7 +21,7 @@ from fwguide.frameworks import FRAMEWORKS
 from fwguide.report import text
 from fwguide.running import recordings, schedule
 from fwguide.running.results import TopicResult
-from fwguide.site import build, notebook
+from fwguide.site import build, notebook, rules
 from fwguide.site.hosting import Hosting
 from fwguide.topics import catalog, installing
 
@@ -178,7 +178,7 @@ def _site(args: argparse.Namespace) -> None:
     recorded = files.recorded()  # a damaged file stops it before the long part
     tables.read_all()
     topics = catalog.topics()
-    claims.check(topics)
+    claims.check(topics, rules.load())
     only = catalog.choose(topics, args.only) if args.only else None
     results = schedule.run(topics, args.data, args.full, only)
     for topic in (topic for topic in results if only is None or topic.name in only):

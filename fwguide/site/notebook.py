@@ -12,7 +12,7 @@ from fwguide.evidence import claims, tables
 from fwguide.report.html import Html, changed
 from fwguide.running import schedule
 from fwguide.running.results import TopicResult
-from fwguide.site import snapshot
+from fwguide.site import rules, snapshot
 from fwguide.topics import catalog
 
 FORMAT = 1  # of results.json
@@ -94,7 +94,7 @@ def publish(results: list[TopicResult], timings: list[Benchmark]) -> dict[str, A
     topics = {topic.name: topic for topic in results}
     return describe(results) | {
         "benchmarks": [benchmark.to_dict() for benchmark in timings],
-        "claims": claims.judge(claims.Evidence(topics, timings, tables.read_all())),
+        "claims": claims.judge(claims.Evidence(topics, timings, tables.read_all()), rules.load()),
     }
 
 

@@ -10,6 +10,7 @@ from cells import measures
 from cells.cases import choose
 from cells.rules import RULES
 
+from fwguide.base.errors import InputError
 from fwguide.bench import files
 from fwguide.evidence import claims, tables
 from fwguide.running import agreement, schedule
@@ -28,11 +29,11 @@ def evidence(real):
 
 
 def verdict(evidence, number):
-    return claims.judge(evidence)[number - 1]["verdict"]
+    return claims.judge(evidence, RULES)[number - 1]["verdict"]
 
 
 def test_every_claim_has_its_row(real):
-    rows = claims.judge(real)
+    rows = claims.judge(real, RULES)
     assert [row["number"] for row in rows] == list(range(1, 42))
     assert all(row["finding"] and row["verdict"] in claims.VERDICTS for row in rows)
     kinds = {n: (rows[n - 1]["basis"], rows[n - 1]["guarded"]) for n in (1, 2, 41)}
@@ -96,6 +97,19 @@ def test_the_rule_on_gpu_memory(jax, expected):
     assert RULES["gpu_memory"](SimpleNamespace(values=lambda *_: taken))[0] == expected
 
 
+def test_a_claim_is_decided_by_the_rules_that_are_passed_in(project):
+    (project.root / "docs/data").mkdir()
+    (project.root / "docs/data/claims.toml").write_text(
+        "articles.a = { who = 'me', when = 'today' }\n"
+        "claims = [{ number = 1, article = 'a', claim = 'c', evidence = 'e', rule = 'mine' }]"
+    )
+    rules = {"mine": lambda _: (claims.MISTAKEN, "We counted.")}
+    (row,) = claims.judge(claims.Evidence({}, [], {}), rules)
+    assert (row["verdict"], row["finding"]) == ("was mistaken", "We counted.")
+    with pytest.raises(InputError, match=r"claims\.toml: claim 1 names the rule 'mine'"):
+        claims.check([], {})
+
+
 def test_nothing_to_go_on_is_not_a_yes():
     with pytest.raises(claims.NoEvidence):
         claims.by_parts([], claims.NO_LONGER)
@@ -157,14 +171,14 @@ def test_each_timing_claim_can_come_out_either_way(evidence, number, fast, slow)
 
 
 def test_every_timing_claim_has_a_finding(real):
-    timed = [row for row in claims.judge(real) if row["finding"].startswith("We measured")]
+    timed = [row for row in claims.judge(real, RULES) if row["finding"].startswith("We measured")]
     assert len(timed) == 9
     for row in timed:  # it lacks a verdict only for want of a decided ratio, and then says which
         assert row["verdict"] != "cannot be tested here" or "inconclusive" in row["finding"]
 
 
 def test_a_claim_that_partly_holds_says_which_part(real):
-    partly = [row for row in claims.judge(real) if row["verdict"] == "partly"]
+    partly = [row for row in claims.judge(real, RULES) if row["verdict"] == "partly"]
     assert {25, 38, 39} <= {row["number"] for row in partly}
     for row in partly:
         assert "It is true" in row["finding"], row["number"]

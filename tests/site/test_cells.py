@@ -9,6 +9,7 @@ import pytest
 from cells import cases, operations, porting
 from cells.answers import Answers
 from cells.common import timing_guard
+from cells.rules import RULES
 
 from fwguide import ExampleError
 from fwguide.base import paths
@@ -107,7 +108,7 @@ def test_added_rows_break_no_page_and_no_claim(monkeypatch, tmp_path, blank):
             for key in ("framework", "population", "period", "series", "method", "dataset"):
                 found[name] += [row | later | {key: "<new>"}] * (key in row)
     topics = {topic.name: topic for topic in schedule.run(catalog.topics())}
-    rows = claims.judge(claims.Evidence(topics, [], found))
+    rows = claims.judge(claims.Evidence(topics, [], found), RULES)
     assert rows[27]["verdict"] == "no longer holds"
     records = {snapshot.TABLES: found, "entry_points": asdict(topics["entry_points"])}
     monkeypatch.setenv(snapshot.FOLDER, str(tmp_path))

@@ -97,7 +97,7 @@ def test_a_computed_claim_says_which_part_holds(evidence, rule, true, false):
 
 
 def test_a_judgement_of_partly_says_which_part_holds():
-    partly = [claim for claim, _ in claims.read() if claim.verdict == "partly"]
+    partly = [claim for claim, _ in claims.read(RULES) if claim.verdict == "partly"]
     assert 38 in [claim.number for claim in partly]
     for claim in partly:
         assert "It is true" in claim.finding and "It is not true" in claim.finding, claim.number
