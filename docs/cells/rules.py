@@ -11,7 +11,6 @@ from fwguide.evidence.claims import (
     MISTAKEN,
     NO_LONGER,
     PARTLY,
-    UNTESTED,
     Evidence,
     Finding,
     NoEvidence,
@@ -205,11 +204,18 @@ def transformers(evidence: Evidence) -> Finding:
 
 @_rule
 def lines(evidence: Evidence) -> Finding:
-    """Our scripts can support a count of someone else's scripts, but cannot refute it."""
+    """Test the claimed order of the frameworks on our own training scripts."""
     counts = {run.script: run.lines("setup", "main") for run in evidence.topic("cnn").runs}
     lengths = listed([f"{count} lines in {label(name)}" for name, count in counts.items()])
-    verdict = HOLDS if counts["flax"] == min(counts.values()) else UNTESTED
-    return verdict, f"Our own training script has {lengths}."
+    flax_is_shortest = counts["flax"] < min(counts["pytorch"], counts["keras"], counts["lightning"])
+    shorter_of_the_two = min(counts["pytorch"], counts["keras"])
+    both_are_longest = shorter_of_the_two > max(counts["flax"], counts["lightning"])
+    parts = [
+        ("the JAX (Flax) script is the shortest", flax_is_shortest, ""),
+        ("the PyTorch and TensorFlow (Keras) scripts are the longest", both_are_longest, ""),
+    ]
+    verdict, finding = _by_statements(parts, NO_LONGER)
+    return verdict, f"Our own training script has {lengths}.\n{finding}"
 
 
 @_rule

@@ -83,12 +83,26 @@ def test_a_year_in_which_no_paper_named_either_has_no_leader():
 
 
 def test_a_rule_follows_the_examples(evidence):
-    assert (verdict(evidence, 16), verdict(evidence, 18)) == ("cannot be tested here", "holds")
-    runs = evidence.topics["cnn"].runs
-    runs[:] = [replace(r, source="") if r.script == "flax" else r for r in runs]
+    assert verdict(evidence, 18) == "holds"
     curves = evidence.topics["initialisers"].select("pytorch")[0].values["curves"]
     curves |= dict.fromkeys(curves, curves["pytorch"])
-    assert (verdict(evidence, 16), verdict(evidence, 18)) == ("holds", "no longer holds")
+    assert verdict(evidence, 18) == "no longer holds"
+
+
+@pytest.mark.parametrize(
+    ("lengths", "expected"),
+    [
+        ({"flax": 1, "lightning": 2, "keras": 3, "pytorch": 4}, "holds"),
+        ({"flax": 1, "pytorch": 2, "keras": 3, "lightning": 4}, "partly"),
+        ({"lightning": 1, "flax": 2, "keras": 3, "pytorch": 4}, "partly"),
+        ({"pytorch": 1, "keras": 2, "lightning": 3, "flax": 4}, "no longer holds"),
+        ({"pytorch": 1, "keras": 1, "lightning": 1, "flax": 1}, "no longer holds"),
+    ],
+)
+def test_the_claim_about_lines_of_code_can_hold_or_fail(evidence, lengths, expected):
+    runs = evidence.topics["cnn"].runs
+    runs[:] = [replace(run, source="x = 1\n" * lengths[run.script]) for run in runs]
+    assert verdict(evidence, 16) == expected
 
 
 @pytest.mark.parametrize(("jax", "expected"), [(9000, "holds"), (300, "partly")])
