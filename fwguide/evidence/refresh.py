@@ -21,47 +21,53 @@ GITHUB = "https://api.github.com"
 PYPISTATS = "https://pypistats.org"
 PAUSE = 2.0  # seconds between requests to PyPI Stats, which limits their rate
 RETRIES = 3
+_MAX_RESPONSE_BYTES = 2**20
 
 
 def refresh() -> int:
     """Add the rows, as series separate from the older figures, and return how many were added."""
     today = datetime.now(UTC).date().isoformat()
-    projects = [framework for framework in FRAMEWORKS.values() if framework.repository]
-    added, failures = 0, []
-    for name, series, fetch in (
+    frameworks = [framework for framework in FRAMEWORKS.values() if framework.repository]
+    sources = [  # the table, the cells that name the series, and the function that gets a row
         ("github_stars", {"dataset": "github-api"}, _stars),
         ("pypi_downloads", {"method": "pypistats_last_month"}, _downloads),
-    ):
-        path = tables.folder() / f"{name}.csv"
-        done = tables.where(tables.read(path), as_of=today, **series)
-        have = {row.get("package") or row["framework"] for row in done}
-        for project in (p for p in projects if not {p.package, p.project} & have):
+    ]
+    added = 0
+    failures = []
+    for table, series, fetch in sources:
+        path = tables.folder() / f"{table}.csv"
+        todays_rows = tables.where(tables.read(path), as_of=today, **series)
+        up_to_date = {row.get("package") or row["framework"] for row in todays_rows}
+        for framework in frameworks:
+            if framework.package in up_to_date or framework.project in up_to_date:
+                continue
             try:
-                tables.append(path, [{"as_of": today, **series, **fetch(project)}])
+                tables.append(path, [{"as_of": today, **series, **fetch(framework)}])
                 added += 1
             except InputError as error:
                 failures.append(str(error))
     if failures:
-        kept = f"{added} rows were added. Run the command again to retry these failed requests:"
-        raise InputError("\n".join([kept, *failures]))
+        summary = f"{added} rows were added. Run the command again to retry these failed requests:"
+        raise InputError("\n".join([summary, *failures]))
     return added
 
 
 def _stars(framework: Framework) -> Row:
+    """Ask GitHub for a framework's stars and forks."""
     repo = framework.repository
     url = f"{GITHUB}/repos/{repo}"
     answer = _get(url, os.environ.get("GITHUB_TOKEN", ""))
-    stars, forks = (_count(url, answer, key) for key in ("stargazers_count", "forks_count"))
     return {
         "framework": framework.project,
         "repo": repo,
-        "stars": stars,
-        "forks": forks,
+        "stars": _count(url, answer, "stargazers_count"),
+        "forks": _count(url, answer, "forks_count"),
         "source": url,
     }
 
 
 def _downloads(framework: Framework) -> Row:
+    """Ask PyPI Stats for a framework's downloads in the last month."""
     package = framework.package
     url = f"{PYPISTATS}/api/packages/{package}/recent"
     time.sleep(PAUSE)
@@ -71,7 +77,10 @@ def _downloads(framework: Framework) -> Row:
 
 
 def _get(url: str, token: str = "") -> Any:
-    headers = {"User-Agent": "fwguide"} | ({"Authorization": f"Bearer {token}"} if token else {})
+    """Return the JSON at an address. A busy server is tried again; a failure is an InputError."""
+    headers = {"User-Agent": "fwguide"}
+    if token:
+        headers["Authorization"] = f"Bearer {token}"
     retry = Retry(
         RETRIES,
         status_forcelist=(429, 500, 502, 503, 504),
@@ -89,12 +98,13 @@ def _get(url: str, token: str = "") -> Any:
                     if response.status_code in (403, 429):
                         problem += ", which can mean that the request was rate-limited"
                     raise ValueError(problem)
-                return json.loads(response.raw.read(2**20, decode_content=True))
+                return json.loads(response.raw.read(_MAX_RESPONSE_BYTES, decode_content=True))
         except (OSError, HTTPError, ValueError) as error:
             raise InputError(f"{url}: {error}") from error
 
 
 def _count(url: str, answer: Any, *keys: str) -> str:
+    """Return the positive whole number that lies under these nested keys of a response."""
     for key in keys:
         answer = answer.get(key) if isinstance(answer, dict) else None
     if type(answer) is not int or answer < 1:

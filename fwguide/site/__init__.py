@@ -1,1 +1,1 @@
-"""Finished results become pages, downloads and the notebook API."""
+"""Turn finished results into pages and downloads, and give them to notebooks."""

@@ -25,15 +25,25 @@ _MARK = ".fwguide"  # in every folder that a build has written to
 
 def check(out: Path) -> None:
     """Refuse before anything runs if the site cannot be built, or would overwrite other files."""
-    if missing := [tool for tool in _TOOLS if not machine.versions([tool])]:
+    missing = [tool for tool in _TOOLS if not machine.versions([tool])]
+    if missing:
         raise InputError(
             f"building the site needs {', '.join(missing)}. Run `{installing.command(_TOOLS)}`"
         )
-    if out.exists() and not (out.is_dir() and ((out / _MARK).exists() or not any(out.iterdir()))):
+    if not _may_write_to(out):
         raise InputError(
             f"{out} is neither an empty folder nor an earlier build of the site, so it was not "
             "overwritten. Choose another folder with --out"
         )
+
+
+def _may_write_to(out: Path) -> bool:
+    """Return whether the folder is new, empty or an earlier build of the site."""
+    if not out.exists():
+        return True
+    if not out.is_dir():
+        return False
+    return (out / _MARK).exists() or not any(out.iterdir())
 
 
 def build(
@@ -43,16 +53,14 @@ def build(
     strict: bool,
     host: hosting.Hosting,
 ) -> list[str]:
-    """Write the site, failures and all. Returns Sphinx's own problems."""
+    """Write the site to `out`, even if examples failed, and return the problems that Sphinx had."""
     entry = cache.Entry("sites", cache.key(str(out), str(paths.docs())))
     entry.remove_older()
     finished = entry.folder / "finished"
     with entry.lock():
         # Sphinx reports a warning only when it reads the page, so after a build that failed
-        # or was interrupted it must read them all. So too when the code that renders changes.
-        cells = cache.digest(paths.cells(), "**/*.py")
-        code = [cache.code(paths.PACKAGE), cells, machine.versions(_TOOLS)]
-        recipe = cache.key(code, strict, host.url, host.repository)
+        # or was interrupted it must read them all. It must also do so when the code changes.
+        recipe = cache.key(_rendering_code(), strict, host.url, host.repository)
         if not finished.exists() or finished.read_bytes() != recipe.encode():
             shutil.rmtree(entry.folder, ignore_errors=True)
         finished.unlink(missing_ok=True)
@@ -60,75 +68,120 @@ def build(
         (out / _MARK).touch()
 
         info = notebook.publish(results, timings) | {"notice": host.notice}
-        # Every page loads this, so even one that is not written again knows the build's date.
-        offered = [
-            {"key": f.key, "title": f.title, "family": f.family}
-            for f in FRAMEWORKS.values()
-            if f.project  # those that the site is about
-        ]
-        stamp = json.dumps({"date": info["date"], "notice": host.notice, "frameworks": offered})
-        (out / "_static").mkdir(exist_ok=True)
-        (out / "_static" / "build.js").write_text(f"const fwguideBuild = {stamp};\n", "utf-8")
-        records: dict[str, Any] = {topic.name: asdict(topic) for topic in results}
-        records |= {snapshot.BUILD: info, snapshot.BENCHMARKS: info["benchmarks"]}
-        records[snapshot.TABLES] = tables.read_all()
-        records[snapshot.GAPS] = notices.gaps(results, timings)
-        snapshot.write(entry.folder / "snapshot", records)
-        scripts = [cache.digest(paths.examples(), f"*/*.{kind}") for kind in ("py", "toml")]
-        scripts.append(cache.checksum(paths.SHIPPED / "constraints.txt"))
-        sources = [scripts, cache.digest(entry.folder / "snapshot"), _sources()]
-        pages = _Stamp(entry.folder / "pages", sources, out)
-        warned = not pages.holds() and _sphinx(entry.folder, out, strict, host)
-        if not (offer := _Stamp(entry.folder / "downloads", scripts, out / "examples")).holds():
-            downloads.write(offer.folder)
-            offer.write()
+        _write_build_script(out, info["date"], host.notice)
+        _write_snapshot(entry.folder / "snapshot", results, timings, info)
+
+        script_keys = _script_keys()
+        page_sources = [script_keys, cache.digest(entry.folder / "snapshot"), _page_keys()]
+        pages_stamp = _Stamp(entry.folder / "pages", page_sources, out)
+        succeeded = True
+        if not pages_stamp.is_current():
+            succeeded = _run_sphinx(entry.folder, out, strict, host)
+
+        downloads_stamp = _Stamp(entry.folder / "downloads", script_keys, out / "examples")
+        if not downloads_stamp.is_current():
+            downloads.write(out / "examples")
+            downloads_stamp.write()
         if tables.folder().is_dir():
             shutil.copytree(tables.folder(), out / "data", dirs_exist_ok=True)
         info["ratios"] = ratios.shown(out)
         (out / "results.json").write_text(json.dumps(info, indent=1, allow_nan=False), "utf-8")
-        if not warned:
-            pages.write()
-            finished.write_text(recipe)
-    return ["Sphinx reported the problems above" + installing.drift(_TOOLS)] if warned else []
+
+        if not succeeded:
+            return ["Sphinx reported the problems above" + installing.drift(_TOOLS)]
+        pages_stamp.write()
+        finished.write_text(recipe)
+    return []
 
 
-def _sphinx(folder: Path, out: Path, strict: bool, host: hosting.Hosting) -> bool:
-    """Whether it reported problems."""
-    inherited = os.environ.get("PYTHONPATH")
+def _write_build_script(out: Path, date: str, notice: str) -> None:
+    """Write build.js. Every page loads it, so a new date does not make any page out of date."""
+    compared_frameworks = [
+        {"key": framework.key, "title": framework.title, "family": framework.family}
+        for framework in FRAMEWORKS.values()
+        if framework.project
+    ]
+    details = json.dumps({"date": date, "notice": notice, "frameworks": compared_frameworks})
+    (out / "_static").mkdir(exist_ok=True)
+    (out / "_static" / "build.js").write_text(f"const fwguideBuild = {details};\n", "utf-8")
+
+
+def _write_snapshot(
+    folder: Path, results: list[TopicResult], timings: list[Benchmark], info: dict[str, Any]
+) -> None:
+    """Write all the results that the pages may read."""
+    records: dict[str, Any] = {topic.name: asdict(topic) for topic in results}
+    records[snapshot.BUILD] = info
+    records[snapshot.BENCHMARKS] = info["benchmarks"]
+    records[snapshot.TABLES] = tables.read_all()
+    records[snapshot.GAPS] = notices.gaps(results, timings)
+    snapshot.write(folder, records)
+
+
+def _run_sphinx(folder: Path, out: Path, strict: bool, host: hosting.Hosting) -> bool:
+    """Run Sphinx with its working files in `folder`, and return whether it had no problems."""
+    python_path = [str(paths.docs())]  # so that a page can import `cells`
+    if inherited := os.environ.get("PYTHONPATH"):
+        python_path.append(inherited)
     env = os.environ | {
         snapshot.FOLDER: str(folder / "snapshot"),
         snapshot.STRICT: "1" if strict else "",
         hosting.VARIABLE: json.dumps(asdict(host)),
         "JUPYTER_PREFER_ENV_PATH": "1",  # this environment's kernel, not the user's
-        "PYTHONPATH": os.pathsep.join(filter(None, [str(paths.docs()), inherited])),
+        "PYTHONPATH": os.pathsep.join(python_path),
     }
+    jobs = machine.cores() if sys.platform == "linux" else 1  # Parallel Sphinx has to fork.
     options = ["--fail-on-warning", "--quiet", "--doctree-dir", str(folder / "doctrees")]
-    options += ["--jobs", str(machine.cores() if sys.platform == "linux" else 1)]  # it forks
+    options += ["--jobs", str(jobs)]
     command = [sys.executable, "-P", "-m", "sphinx", *options, str(paths.docs()), str(out)]
-    return bool(subprocess.run(command, env=env, stdout=sys.stderr, check=False).returncode)
+    return subprocess.run(command, env=env, stdout=sys.stderr, check=False).returncode == 0
 
 
-def _sources() -> list[object]:
-    """Keys for all that Sphinx reads beside the results and the code."""
-    places = sorted(path for path in paths.docs().iterdir() if path.name not in ("_build", "cells"))
-    places += [paths.PACKAGE / "site" / "extension" / name for name in ("static", "templates")]
-    places = [path for path in places if path.exists()]  # an editor's lock is a link to nothing
-    return [(p.name, cache.digest(p) if p.is_dir() else cache.checksum(p)) for p in places]
+def _rendering_code() -> list[object]:
+    """Return keys for the code that turns results into pages."""
+    keys: list[object] = [cache.code(paths.PACKAGE), machine.versions(_TOOLS)]
+    if paths.cells().is_dir():
+        keys.append(cache.digest(paths.cells(), "**/*.py"))
+    return keys
+
+
+def _script_keys() -> list[str]:
+    """Return keys for the scripts, their settings and the pinned versions."""
+    return [
+        cache.digest(paths.examples(), "*/*.py"),
+        cache.digest(paths.examples(), "*/*.toml"),
+        cache.checksum(paths.SHIPPED / "constraints.txt"),
+    ]
+
+
+def _page_keys() -> list[tuple[str, str]]:
+    """Return a name and a key for everything that Sphinx reads, except results and code."""
+    extension = paths.PACKAGE / "site" / "extension"
+    sources = [path for path in paths.docs().iterdir() if path.name not in ("_build", "cells")]
+    keys = []
+    for path in [*sorted(sources), extension / "static", extension / "templates"]:
+        if path.is_dir():
+            keys.append((path.name, cache.digest(path)))
+        elif path.exists():  # An editor's lock file is a link to nothing.
+            keys.append((path.name, cache.checksum(path)))
+    return keys
 
 
 @dataclass(frozen=True)
 class _Stamp:
-    """Says that a folder is as it was left, and was made from these sources."""
+    """A file that records what a folder contained, and which sources it was made from."""
 
     file: Path
     sources: object
     folder: Path
 
-    def holds(self) -> bool:
+    def is_current(self) -> bool:
+        """Return whether the folder and its sources are unchanged since the stamp was written."""
         return self.file.exists() and self.file.read_bytes() == self._state()
 
     def write(self) -> None:
         self.file.write_bytes(self._state())
 
     def _state(self) -> bytes:
-        return cache.key(self.sources, self.folder.is_dir() and cache.digest(self.folder)).encode()
+        contents = cache.digest(self.folder) if self.folder.is_dir() else None
+        return cache.key(self.sources, contents).encode()

@@ -1,4 +1,4 @@
-"""Every script as a file, as a notebook, and in a zip with the scripts that it works with."""
+"""Write every script as a file, as a notebook, and in a zip with the scripts it works with."""
 
 import re
 import shlex
@@ -11,7 +11,7 @@ from fwguide.site import routes
 from fwguide.topics import catalog, installing
 from fwguide.topics.catalog import Job, Topic
 
-_DATA = f'''import tarfile
+_DATA_CELL = f'''import tarfile
 import urllib.request
 from pathlib import Path
 
@@ -22,15 +22,19 @@ if not FOLDER.exists():
     archive, _ = urllib.request.urlretrieve("{datasets.IMAGENETTE_URL}")
     with tarfile.open(archive) as images:
         images.extractall(filter="data")'''
-_RESTART = (
+_RESTART_ADVICE = (
     "The first code cell installs the package versions that the example was tested with. "
     "On Colab, this replaces packages that are already loaded. If that happens, wait for the cell "
     "to finish, restart the kernel or session, and continue from the second code cell."
 )
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+# A kernel has its own command line, no file to start again, and a running event loop.
+# A script that uses one of these names therefore has to run as a separate program.
+_NEEDS_A_PROCESS = re.compile(r"\b(__file__|argv|argparse|sync_playwright)\b")
 
 
 def write(folder: Path) -> None:
+    """Replace the content of a folder with the downloads of every topic."""
     shutil.rmtree(folder, ignore_errors=True)
     for topic in catalog.topics():
         (folder / topic.name).mkdir(parents=True)
@@ -38,70 +42,79 @@ def write(folder: Path) -> None:
             path = folder / topic.name / script.filename
             path.write_text(installing.pinned(script.source), "utf-8")
             path.with_suffix(".ipynb").write_text(notebook(topic, script.name), "utf-8")
-            if len(routes.files(steps := routes.steps(topic, script.name))) > 1:
+            steps = routes.steps(topic, script.name)
+            if len(routes.files(steps)) > 1:
                 routes.write(path.with_suffix(".zip"), steps)
 
 
 def job_of(topic: Topic, script: str) -> Job:
-    """The run that a script's notebook repeats."""
-    own = [job for job in topic.jobs if job.script.name == script]
-    return min(own, key=lambda job: bool(job.settings.driver))
+    """Return the job that a script's notebook repeats, preferring one without a harness."""
+    jobs = [job for job in topic.jobs if job.script.name == script]
+    without_harness = [job for job in jobs if not job.settings.driver]
+    return (without_harness or jobs)[0]
 
 
 def notebook(topic: Topic, script: str) -> str:
-    """A notebook that installs the script's packages, runs its prerequisites, then runs it."""
-    from nbformat import v4  # it comes with the `docs` extra
+    """Return a notebook that installs packages, runs the prerequisites and then the script."""
+    from nbformat import v4  # It comes with the `docs` extra.
 
     job = job_of(topic, script)
-    *before, _ = jobs = list(catalog.with_needs([job]).values())
-    packages = sorted({name for one in jobs for name in one.script.packages})
-    code = [_install(packages)] if packages else []
-    code += [_DATA] * any(one.uses_data for one in jobs)
-    code += [cell for one in before for cell in _as_program(one)]
-    # A kernel has its own command line, no file to start again, and a running event loop.
-    is_program = re.search(r"\b(__file__|argv|argparse|sync_playwright)\b", job.script.source)
-    code += _as_program(job) if is_program else _as_cells(job)
+    steps = list(catalog.with_needs([job]).values())
+    prerequisites = steps[:-1]
+    packages = sorted({name for step in steps for name in step.script.packages})
 
-    cells = [v4.new_markdown_cell(_introduction(topic, job, before, packages), id="about")]
+    code = []
+    if packages:
+        code.append(_install_cell(packages))
+    if any(step.uses_data for step in steps):
+        code.append(_DATA_CELL)
+    for prerequisite in prerequisites:
+        code += _as_program(prerequisite)
+    code += _as_program(job) if _NEEDS_A_PROCESS.search(job.script.source) else _as_cells(job)
+
+    introduction = _introduction(topic, job, prerequisites, packages)
+    cells = [v4.new_markdown_cell(introduction, id="about")]
     cells += [v4.new_code_cell(text, id=f"cell-{i}") for i, text in enumerate(code)]
     return str(v4.writes(v4.new_notebook(cells=cells, metadata={"kernelspec": _KERNEL})))
 
 
-def _introduction(topic: Topic, job: Job, before: list[Job], packages: list[str]) -> str:
-    """The Markdown that opens a notebook: what it runs, how to start, and what else it needs."""
+def _introduction(topic: Topic, job: Job, prerequisites: list[Job], packages: list[str]) -> str:
+    """Return the Markdown that says what a notebook runs, how to start, and what it needs."""
     opening = f"This notebook runs `{job.script.filename}`, an example from fwguide."
-    if before:
+    if prerequisites:
         opening += " It first runs the scripts that create the files that the example reads."
     paragraphs = [f"# {topic.title}", opening]
     if packages:
-        paragraphs.append(_RESTART)
+        paragraphs.append(_RESTART_ADVICE)
     if needs := machine.needs(job.settings.requires):
         paragraphs.append(f"The example needs {', and '.join(needs)}.")
     return "\n\n".join(paragraphs)
 
 
-def _install(packages: list[str]) -> str:
+def _install_cell(packages: list[str]) -> str:
+    """Return a cell that installs the tested versions of the packages."""
     lines = [f'    "{requirement}"' for requirement in installing.everything(packages)]
     return " \\\n".join(["%pip install --quiet", *lines])
 
 
-def _text(job: Job) -> str:
+def _script_text(job: Job) -> str:
     return installing.pinned(job.script.source, indirect=False)
 
 
-def _variables(job: Job) -> list[str]:
+def _environment_cells(job: Job) -> list[str]:
     return [f"%env {name}={value}" for name, value in job.settings.env.items()]
 
 
 def _as_cells(job: Job) -> list[str]:
-    """One cell per region."""
-    parts = re.split(r"(?m)^(?=# %% )", _text(job))
-    return _variables(job) + [part.strip() for part in parts if part.strip()]
+    """Return cells that run a script inside the kernel, with one cell for each region."""
+    parts = re.split(r"(?m)^(?=# %% )", _script_text(job))
+    return _environment_cells(job) + [part.strip() for part in parts if part.strip()]
 
 
 def _as_program(job: Job) -> list[str]:
+    """Return cells that write a script to a file, and run that file in a new process."""
     args = ['"{FOLDER}"' if arg == "{data}" else shlex.quote(arg) for arg in job.settings.args]
     command = " ".join(['!"{sys.executable}"', job.script.filename, *args])
-    file = f"%%writefile {job.script.filename}\n{_text(job)}"
-    check = 'assert not _exit_code, f"exit status {_exit_code}"'  # `!` alone would carry on
-    return [*_variables(job), file, f"import sys\n\n{command}\n{check}"]
+    write_file = f"%%writefile {job.script.filename}\n{_script_text(job)}"
+    check = 'assert not _exit_code, f"exit status {_exit_code}"'  # `!` ignores a failure.
+    return [*_environment_cells(job), write_file, f"import sys\n\n{command}\n{check}"]

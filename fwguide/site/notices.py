@@ -1,4 +1,4 @@
-"""What a page says first when something that it reads failed, was left out or may be outdated."""
+"""Write the notices for a page whose results failed, were left out or may be out of date."""
 
 from collections import defaultdict
 
@@ -7,7 +7,7 @@ from fwguide.report.text import listed
 from fwguide.running.results import LEFT_OUT, TopicResult
 from fwguide.site.snapshot import BENCHMARKS, BUILD
 
-# By name in the snapshot: each notice, and the names that take the place of its `{}`.
+# For each record of the snapshot: its notices, each with the names that replace its `{}`.
 Gaps = dict[str, dict[str, list[str]]]
 
 _FAILED = (
@@ -15,9 +15,11 @@ _FAILED = (
     "Statements on this page that depend on them are not confirmed."
 )
 _LEFT_OUT = "This site was built with `--only`, so these examples were not run: {}."
+_MOST_NAMES = 6  # in one notice
 
 
 def gaps(results: list[TopicResult], timings: list[Benchmark]) -> Gaps:
+    """Return the notices that belong to each record of the snapshot."""
     by_name = {topic.name: _topic_gaps(topic) for topic in results}
     measured = [run for run in timings if not run.recorded]
     left_out = any(LEFT_OUT in run.not_run.values() for run in measured)
@@ -25,14 +27,16 @@ def gaps(results: list[TopicResult], timings: list[Benchmark]) -> Gaps:
         _FAILED: [f"bench {case}" for run in measured for case in run.failures],
         _LEFT_OUT: ["bench"] if left_out else [],
     }
+    # The record of the whole build depends on all the others.
     by_name[BUILD] = {
-        notice: [name for gap in by_name.values() for name in gap[notice]]
-        for notice in (_FAILED, _LEFT_OUT)
+        _FAILED: [name for notices in by_name.values() for name in notices[_FAILED]],
+        _LEFT_OUT: [name for notices in by_name.values() for name in notices[_LEFT_OUT]],
     }
     return by_name
 
 
 def _topic_gaps(topic: TopicResult) -> dict[str, list[str]]:
+    """Return a topic's notices, each with the runs or topics that it is about."""
     failed = [f"{topic.name}/{run.name}" for run in topic.runs if run.status == "failed"]
     if any(check.status == "failed" for check in topic.checks):
         failed.append(topic.name)
@@ -48,15 +52,19 @@ def _topic_gaps(topic: TopicResult) -> dict[str, list[str]]:
     return notices
 
 
-def sentences(gaps: Gaps, read: set[str]) -> list[str]:
-    """The notices of a page that read these parts of the snapshot."""
-    names: dict[str, set[str]] = defaultdict(set)
-    for part in sorted(read & gaps.keys()):
-        for notice, items in gaps[part].items():
-            names[notice].update(items)
-    return [notice.format(_shortened(items)) for notice, items in names.items() if items]
+def sentences(gaps: Gaps, records: set[str]) -> list[str]:
+    """Return the notices for a page that read these records of the snapshot."""
+    names_by_notice: dict[str, set[str]] = defaultdict(set)
+    for record in sorted(records & gaps.keys()):
+        for notice, names in gaps[record].items():
+            names_by_notice[notice].update(names)
+    return [notice.format(_short_list(names)) for notice, names in names_by_notice.items() if names]
 
 
-def _shortened(items: set[str]) -> str:
-    names = sorted(f"`{item}`" for item in items)
-    return listed(names if len(names) < 7 else [*names[:5], f"{len(names) - 5} more"])
+def _short_list(names: set[str]) -> str:
+    """List names as code. A long list ends with a count, such as "and 3 more"."""
+    quoted = sorted(f"`{name}`" for name in names)
+    if len(quoted) <= _MOST_NAMES:
+        return listed(quoted)
+    shown = quoted[: _MOST_NAMES - 1]
+    return listed([*shown, f"{len(quoted) - len(shown)} more"])

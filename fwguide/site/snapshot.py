@@ -1,4 +1,4 @@
-"""The results of one site build, on disk, and the record of which page read which.
+"""Store the results of one build of the site, and log which page reads which result.
 
 `fwguide site` writes a file only when its content changes. Directives and notebook cells
 both get results through `read`, which logs the file, and the Sphinx extension makes the
@@ -14,28 +14,38 @@ from fwguide.base.errors import InputError
 from fwguide.base.validation import restore
 from fwguide.running.results import TopicResult
 
-FOLDER = "FWGUIDE_SNAPSHOT"  # variables that Sphinx and its notebook kernels inherit
+# Sphinx and its notebook kernels inherit these environment variables.
+FOLDER = "FWGUIDE_SNAPSHOT"
 LOG = "FWGUIDE_READS"
 STRICT = "FWGUIDE_STRICT"
-# Its other records, beside one for each topic. No topic starts with an underscore.
-BUILD, BENCHMARKS, TABLES, GAPS = "_build", "_benchmarks", "_tables", "_gaps"
+
+# A snapshot has a record for each topic, and these. No topic's name starts with an underscore.
+BUILD = "_build"
+BENCHMARKS = "_benchmarks"
+TABLES = "_tables"
+GAPS = "_gaps"
 
 
 def active() -> bool:
+    """Return whether this process is part of a build of the site."""
     return FOLDER in os.environ
 
 
 def write(folder: Path, records: dict[str, Any]) -> None:
+    """Make a folder hold exactly these records, without touching a file that is unchanged."""
     folder.mkdir(parents=True, exist_ok=True)
-    wanted = {folder / f"{name}.json": json.dumps(r).encode() for name, r in records.items()}
-    for path in set(folder.iterdir()) - wanted.keys():
+    contents = {
+        folder / f"{name}.json": json.dumps(record).encode() for name, record in records.items()
+    }
+    for path in set(folder.iterdir()) - contents.keys():
         path.unlink()
-    for path, content in wanted.items():
+    for path, content in contents.items():
         if not path.exists() or path.read_bytes() != content:
             path.write_bytes(content)
 
 
 def read(name: str) -> Any:
+    """Return a record, and log that the current page depends on it."""
     if not active():
         raise InputError("there are no results to show; build with `fwguide site`")
     path = Path(os.environ[FOLDER]) / f"{name}.json"
@@ -48,4 +58,5 @@ def read(name: str) -> Any:
 
 
 def topic(name: str) -> TopicResult:
+    """Return the result of a topic in this build."""
     return restore(TopicResult, read(name))

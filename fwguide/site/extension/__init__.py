@@ -1,4 +1,4 @@
-"""The Sphinx extension: the directives, pages' dependencies, and what helps others find them."""
+"""Extend Sphinx with the site's directives, search and tracking of the results a page reads."""
 
 import os
 from pathlib import Path
@@ -13,8 +13,8 @@ from fwguide.site.extension import discovery, kernels, search
 from fwguide.site.extension.directives import Agreement, Compare, Traps
 from fwguide.site.extension.listings import raw
 
-_SHEETS = ("fwguide", "tables", "charts", "navigation")
-# In the order that they run. `fwguide site` writes build.js.
+_STYLE_SHEETS = ("fwguide", "tables", "charts", "navigation")
+# The scripts run in this order. `fwguide site` writes build.js.
 _SCRIPTS = (
     "build",
     "common",
@@ -29,25 +29,34 @@ _SCRIPTS = (
 
 
 def _start_log(app: Sphinx, docname: str, source: list[str]) -> None:
+    """Start an empty log of the results that a page reads."""
     log = Path(app.doctreedir) / f"reads-{os.getpid()}"
     log.write_text("")
     os.environ[snapshot.LOG] = str(log)
 
 
 def _note_dependencies(app: Sphinx, doctree: nodes.document) -> None:
+    """Make a page depend on the results that it read, and add the notices about those results."""
     log = Path(os.environ.pop(snapshot.LOG))
-    read = set(log.read_text("utf-8").splitlines())
+    result_files = set(log.read_text("utf-8").splitlines())
     log.unlink()
-    for path in read:
+    for path in result_files:
         app.env.note_dependency(path)
-    if read:  # its gaps change only with a record that the page read, so they are no dependency
-        found = notices.sentences(snapshot.read(snapshot.GAPS), {Path(path).stem for path in read})
-        page = next(doctree.findall(nodes.section), doctree)
-        for words in reversed(found):
-            page.insert(1, raw(f'<p class="fw-notice">{inline(words)}</p>'))
+    if result_files:
+        _add_notices(doctree, {Path(path).stem for path in result_files})
+
+
+def _add_notices(doctree: nodes.document, records: set[str]) -> None:
+    """Insert the notices about these records of the snapshot below the page's title."""
+    # The notices change only when one of the records does, so they need not be a dependency.
+    sentences = notices.sentences(snapshot.read(snapshot.GAPS), records)
+    page = next(doctree.findall(nodes.section), doctree)
+    for sentence in reversed(sentences):
+        page.insert(1, raw(f'<p class="fw-notice">{inline(sentence)}</p>'))
 
 
 def _add_static(app: Sphinx, config: Any) -> None:
+    """Tell Sphinx where the extension's style sheets, scripts and templates are."""
     config.html_static_path.append(str(Path(__file__).parent / "static"))
     if config.html_theme == "sphinx_book_theme":
         config.templates_path = [*config.templates_path, str(Path(__file__).parent / "templates")]
@@ -56,11 +65,13 @@ def _add_static(app: Sphinx, config: Any) -> None:
 def _add_charts(
     app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: nodes.document | None
 ) -> None:
+    """Load charts.js only on the pages that have a chart."""
     if 'class="fw-chart"' in context.get("body", ""):
         app.add_js_file("charts.js", loading_method="defer", priority=600)
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
+    """Register the extension. Sphinx calls this function."""
     kernels.avoid_ports()
     app.add_directive("compare", Compare)
     app.add_directive("agreement", Agreement)
@@ -73,7 +84,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("html-page-context", _add_charts)
     app.connect("html-page-context", search.note_page)
     app.connect("build-finished", search.write)
-    for sheet in _SHEETS:
+    for sheet in _STYLE_SHEETS:
         app.add_css_file(f"{sheet}.css")
     for script in _SCRIPTS:
         app.add_js_file(f"{script}.js", loading_method="defer")

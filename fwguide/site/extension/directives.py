@@ -10,7 +10,7 @@ from sphinx.util.docutils import SphinxDirective
 from fwguide.base.errors import InputError
 from fwguide.frameworks import FRAMEWORKS, label
 from fwguide.report import traps
-from fwguide.running.results import TopicResult
+from fwguide.running.results import Run, TopicResult, Verdict
 from fwguide.site import snapshot
 from fwguide.site.extension.listings import Comparison, checks, raw
 from fwguide.topics import script_text
@@ -18,6 +18,8 @@ from fwguide.topics.manifest import Trap
 
 
 class _TopicDirective(SphinxDirective):
+    """A directive whose argument names a topic. A subclass renders that topic's result."""
+
     required_arguments = 1
 
     def run(self) -> list[nodes.Node]:
@@ -31,17 +33,17 @@ class _TopicDirective(SphinxDirective):
 
 
 class Agreement(_TopicDirective):
-    """The verdicts alone: all of a topic's, or those whose titles are listed, one a line."""
+    """Show the checks whose titles are listed, one on each line, or else all of a topic's."""
 
     has_content = True
 
     def render(self, topic: TopicResult) -> list[nodes.Node]:
-        verdicts = [topic.check(title) for title in self.content if title] or topic.checks
-        return [checks(topic, verdicts, [])]
+        verdicts = [topic.check(title) for title in self.content if title]
+        return [checks(topic, verdicts or topic.checks, [])]
 
 
 class Compare(_TopicDirective):
-    """One panel per framework, then the verdicts."""
+    """Show a panel of code and output for each framework, followed by the checks."""
 
     option_spec: ClassVar = {
         "region": directives.unchanged_required,
@@ -54,19 +56,15 @@ class Compare(_TopicDirective):
         region = self.options.get("region", "")
         patterns = self.options.get("runs", "*").split()
         matching = [run for pattern in patterns for run in topic.select(pattern)]
-        runs = [
-            run
-            for run in topic.runs
-            if run in matching and (not region or region in script_text.regions(run.source))
-        ]
+        runs = [run for run in topic.runs if run in matching]  # in the topic's order
+        if region:
+            runs = [run for run in runs if region in script_text.regions(run.source)]
         if not runs:
             raise InputError(f"no script in the topic {topic.name} has the region {region!r}")
         names = {run.name for run in runs}
-        verdicts = [
-            verdict
-            for verdict in topic.checks
-            if (not region or verdict.region == region) and names & {*verdict.runs, *verdict.absent}
-        ]
+        verdicts = [check for check in topic.checks if names & {*check.runs, *check.absent}]
+        if region:
+            verdicts = [verdict for verdict in verdicts if verdict.region == region]
         beside = self.options.get("beside", "")
         output = self.options.get("output", "region")
         comparison = Comparison(self.env.docname, topic, region, output, beside)
@@ -74,43 +72,62 @@ class Compare(_TopicDirective):
 
 
 class Traps(_TopicDirective):
-    """A section for each of a topic's traps: its explanation, listings, outputs and checks."""
+    """Show a section for each of a topic's traps, with its explanation, code and checks."""
 
     def render(self, topic: TopicResult) -> list[nodes.Node]:
         if not topic.traps:
             raise InputError(f"{topic.name} has no [[trap]] tables")
-        sections: list[nodes.Node] = []
-        for trap in topic.traps:
-            section = nodes.section("", nodes.title("", trap.title), ids=[traps.anchor(trap)])
-            section.extend(_explanation(trap))
-            leads = {
-                name: _paragraph(f"If you are porting to {label(name)}. ", words)
-                for name, words in (trap.fix.items() if isinstance(trap.fix, dict) else ())
-            }
-            remedy = "workaround" if trap.no_setting else "fix"
-            titles = ["The difference is reproduced"]
-            if leads:
-                titles += [f"With the {remedy} to match {label(side[0])}" for side in trap.sides]
-            else:
-                titles.append(f"With the {remedy}")
-            names = [name for side in trap.sides for name in side]
-            runs = [run for run in topic.runs if run.name in names]
-            verdicts = [
-                replace(topic.check(check.title), title=title)
-                for check, title in zip(trap.checks, titles, strict=True)
-            ]
-            sides = [[run.framework for run in runs if run.name in side] for side in trap.sides]
-            comparison = Comparison(
-                self.env.docname, topic, trap.region, "none", sides=sides, leads=leads
-            )
-            outputs = raw(traps.outputs(trap, runs).markup)  # one table, not one under each tab
-            section += comparison.render(runs, outputs, checks(topic, verdicts, []))
-            sections.append(section)
-        return sections
+        return [self._section(topic, trap) for trap in topic.traps]
+
+    def _section(self, topic: TopicResult, trap: Trap) -> nodes.section:
+        names = [name for side in trap.sides for name in side]
+        runs = [run for run in topic.runs if run.name in names]
+        comparison = Comparison(
+            self.env.docname,
+            topic,
+            trap.region,
+            output="none",
+            sides=[_frameworks(runs, side) for side in trap.sides],
+            leads=_fixes_by_run(trap),
+        )
+        outputs = raw(traps.outputs(trap, runs).markup)  # one table, not one under each tab
+        section = nodes.section("", nodes.title("", trap.title), ids=[traps.anchor(trap)])
+        section.extend(_explanation(trap))
+        section.extend(comparison.render(runs, outputs, checks(topic, _verdicts(topic, trap), [])))
+        return section
+
+
+def _frameworks(runs: list[Run], names: list[str]) -> list[str]:
+    """Return the framework of each run that has one of these names."""
+    return [run.framework for run in runs if run.name in names]
+
+
+def _fixes_by_run(trap: Trap) -> dict[str, nodes.paragraph]:
+    """Return a paragraph for each run that has a fix of its own."""
+    if not isinstance(trap.fix, dict):
+        return {}
+    return {
+        name: _paragraph(f"If you are porting to {label(name)}. ", words)
+        for name, words in trap.fix.items()
+    }
+
+
+def _verdicts(topic: TopicResult, trap: Trap) -> list[Verdict]:
+    """Return the results of a trap's checks, with the titles that its section shows."""
+    remedy = "workaround" if trap.no_setting else "fix"
+    titles = ["The difference is reproduced"]
+    if isinstance(trap.fix, dict) and trap.fix:
+        titles += [f"With the {remedy} to match {label(side[0])}" for side in trap.sides]
+    else:
+        titles.append(f"With the {remedy}")
+    return [
+        replace(topic.check(check.title), title=title)
+        for check, title in zip(trap.checks, titles, strict=True)
+    ]
 
 
 def _explanation(trap: Trap) -> list[nodes.paragraph]:
-    """The paragraphs that open a section: the symptom, the cause, and a fix that suits all."""
+    """Return paragraphs for the symptom, the cause, and the fix if all frameworks share one."""
     parts = {"Symptom": trap.symptom}
     if trap.error:
         parts["Error"] = f"The error message contains `{trap.error}`."
@@ -123,9 +140,9 @@ def _explanation(trap: Trap) -> list[nodes.paragraph]:
 
 
 def _paragraph(lead: str, words: str) -> nodes.paragraph:
-    """Text, of which only what stands between backticks is set apart, as code."""
-    parts = [
-        nodes.literal("", part) if i % 2 else nodes.Text(part)
-        for i, part in enumerate(words.split("`"))
-    ]
+    """Return a paragraph that starts in bold. Text between backticks is shown as code."""
+    parts: list[nodes.Node] = []
+    for index, part in enumerate(words.split("`")):
+        between_backticks = index % 2 == 1
+        parts.append(nodes.literal("", part) if between_backticks else nodes.Text(part))
     return nodes.paragraph("", "", nodes.strong("", lead), *parts)

@@ -1,15 +1,15 @@
-"""The parts of a comparison, as nodes. `compare.js` turns the panels into tabs."""
+"""Make the docutils nodes of a comparison. `compare.js` turns its panels into tabs."""
 
 import json
 from dataclasses import dataclass, field
 from functools import cache
 from html import escape
-from itertools import groupby
 
 from docutils import nodes
 
 from fwguide.base.errors import InputError
 from fwguide.frameworks import FRAMEWORKS
+from fwguide.frameworks.protocol import Framework
 from fwguide.report import html, text
 from fwguide.running.results import Run, TopicResult, Verdict
 from fwguide.site import routes
@@ -18,132 +18,162 @@ from fwguide.topics import catalog, excerpts, installing, script_text
 
 
 def raw(markup: str) -> nodes.raw:
+    """Return a node that puts HTML on the page unchanged."""
     return nodes.raw("", markup, format="html")
 
 
-def _block(content: str, language: str, name: str) -> nodes.literal_block:
-    return nodes.literal_block(content, content, language=language, classes=[name])
+def _block(content: str, language: str, css_class: str) -> nodes.literal_block:
+    return nodes.literal_block(content, content, language=language, classes=[css_class])
 
 
 def checks(topic: TopicResult, verdicts: list[Verdict], runs: list[Run]) -> nodes.raw:
-    """A line per verdict, then the versions of the runs that were checked or shown."""
-    lines = []
-    for verdict in verdicts:
-        if verdict.status == "changed":
-            lines.append(html.changed(verdict.reason))
-        else:
-            state = f"fw-{verdict.status.replace(' ', '-')}"
-            title = html.inline(text.check_title(verdict).removesuffix("."))
-            found = html.inline(text.finding(verdict, topic.label, topic.names))
-            lines.append(f'<p class="{state}"><strong>{title}:</strong> {found}.</p>')
+    """Return a line for each verdict, and the versions of the runs that were checked or shown."""
+    lines = [_verdict_line(topic, verdict) for verdict in verdicts]
     checked = {name for verdict in verdicts for name in verdict.runs}
-    used = [run for run in topic.runs if run.name in checked or run in runs]
-    # A saved result may be from other versions than the runs beside it.
-    versions = dict.fromkeys(f"{name} {v}" for run in used for name, v in run.versions.items())
+    # A package can be listed twice, because a saved result may be from another version of it.
+    versions = []
+    for run in topic.runs:
+        if run.name in checked or run in runs:
+            versions += [f"{package} {version}" for package, version in run.versions.items()]
     if versions and verdicts:
-        lines.append(f'<p class="fw-versions">Versions used: {escape(", ".join(versions))}.</p>')
+        distinct = ", ".join(dict.fromkeys(versions))
+        lines.append(f'<p class="fw-versions">Versions used: {escape(distinct)}.</p>')
     return raw(f'<div class="fw-checks">{"".join(lines)}</div>')
 
 
+def _verdict_line(topic: TopicResult, verdict: Verdict) -> str:
+    if verdict.status == "changed":
+        return html.changed(verdict.reason)
+    css_class = f"fw-{verdict.status.replace(' ', '-')}"
+    title = html.inline(text.check_title(verdict).removesuffix("."))
+    finding = html.inline(text.finding(verdict, topic.label, topic.names))
+    return f'<p class="{css_class}"><strong>{title}:</strong> {finding}.</p>'
+
+
 @cache
-def _route(topic: str, script: str) -> tuple[int, str]:
-    """How many files a script's route has, and how a copy of the script is run."""
-    found = catalog.topic(topic)
-    return len(routes.files(routes.steps(found, script))), routes.preface(found, script)
+def _files_and_preface(topic_name: str, script: str) -> tuple[int, str]:
+    """Return the number of scripts in a script's zip, and the comments on how to run a copy."""
+    topic = catalog.topic(topic_name)
+    files = routes.files(routes.steps(topic, script))
+    return len(files), routes.preface(topic, script)
 
 
 @dataclass(frozen=True)
 class Comparison:
-    page: str
+    """The code and output of some runs, in one panel for each framework."""
+
+    page: str  # Sphinx's name for the page that shows the comparison
     topic: TopicResult
-    region: str = ""
-    output: str = "region"
-    beside: str = ""
-    sides: list[list[str]] = field(default_factory=list)  # by default, one of each of two is shown
-    leads: dict[str, nodes.paragraph] = field(default_factory=dict)  # above a run's listing
+    region: str = ""  # the part of each script to show, or empty for the whole script
+    output: str = "region"  # which output to show: "region", "all" or "none"
+    beside: str = ""  # a framework to show side by side with the first one
+    # These groups of frameworks differ from each other. By default, one from each of two is shown.
+    sides: list[list[str]] = field(default_factory=list)
+    leads: dict[str, nodes.paragraph] = field(default_factory=dict)  # shown above a run's code
 
     def render(self, runs: list[Run], *below: nodes.Node) -> list[nodes.Node]:
-        sides = f'data-sides="{escape(json.dumps(self.sides))}"' + " data-offers" * (
-            self.page == "index"
-        )
-        opening = (
-            f'<div class="fw-compare" data-beside="{self.beside}" {sides}><div class="fw-panels">'
-        )
-        shown: list[nodes.Node] = [raw(opening)]
+        """Return the panels for the runs, followed by the nodes in `below`."""
+        attributes = f'data-beside="{self.beside}" data-sides="{escape(json.dumps(self.sides))}"'
+        if self.page == "index":
+            attributes += " data-offers"
+        panels = []
         for framework in FRAMEWORKS.values():
-            if own := [run for run in runs if run.framework == framework.key]:
-                shown.append(
-                    raw(
-                        f'<div class="fw-panel" data-framework="{framework.key}"'
-                        f' data-family="{framework.family}" style="--fw: {framework.colour}">'
-                        f'<p class="fw-name">{framework.title}</p>'
-                    )
-                )
-                for _, group in groupby(sorted(own, key=lambda r: r.script), lambda r: r.script):
-                    shown += self._script(list(group))
-                shown.append(raw("</div>"))
-        return [*shown, raw("</div>"), *below, raw("</div>")]
+            framework_runs = [run for run in runs if run.framework == framework.key]
+            if framework_runs:
+                panels += self._panel(framework, framework_runs)
+        opening = raw(f'<div class="fw-compare" {attributes}><div class="fw-panels">')
+        return [opening, *panels, raw("</div>"), *below, raw("</div>")]
 
-    def _heading(self, run: Run, whole: str, code: str) -> nodes.raw:
-        """The file's name and its downloads, and what `compare.js` copies."""
-        root, topic = "../" * self.page.count("/"), self.topic
-        files, preface = _route(topic.name, run.script)
-        stem = f"examples/{topic.name}/{run.filename.removesuffix('.py')}"
-        downloads = {"py": "Download", "ipynb": "Notebook"}
-        if files > 1:
-            downloads["zip"] = f"All {files} scripts (zip)"
-        links = "".join(
-            f'<a href="{escape(f"{root}{stem}.{ending}")}" download>{words}</a>'
-            for ending, words in downloads.items()
+    def _panel(self, framework: Framework, runs: list[Run]) -> list[nodes.Node]:
+        """Return one framework's panel, with each of its scripts."""
+        opening = raw(
+            f'<div class="fw-panel" data-framework="{framework.key}"'
+            f' data-family="{framework.family}" style="--fw: {framework.colour}">'
+            f'<p class="fw-name">{framework.title}</p>'
         )
-        if colab := Hosting.current().colab(f"{stem}.ipynb"):
-            links += f'<a class="fw-colab" href="{escape(colab)}">Open in Colab</a>'
-        copied, button = whole, "Copy"
+        scripts = []
+        for script in sorted({run.script for run in runs}):
+            scripts += self._script([run for run in runs if run.script == script])
+        return [opening, *scripts, raw("</div>")]
+
+    def _script(self, runs: list[Run]) -> list[nodes.Node]:
+        """Return the code of one script, and the outcome of each of its runs."""
+        source = installing.pinned(runs[0].source, indirect=False)
+        code = script_text.regions(source)[self.region].code if self.region else source
+        parts: list[nodes.Node] = [self.leads[run.name] for run in runs if run.name in self.leads]
+        parts += [self._heading(runs[0], code), _block(code, "python", "fw-code")]
+        for run in runs:
+            if run.recorded:
+                note = html.inline(text.saved_note(run, self.topic.label(run.name)))
+                parts.append(raw(f'<p class="fw-recorded">{note}</p>'))
+            parts += self._output(run) if run.status == "passed" else self._why_no_output(run)
+            parts += [raw(html.changed(warning)) for warning in run.deprecations]
+        return parts
+
+    def _heading(self, run: Run, code: str) -> nodes.raw:
+        """Return the line above the code: the file's name, its downloads and the text to copy."""
+        file_count, preface = _files_and_preface(self.topic.name, run.script)
+        title = escape(run.filename)
+        button = "Copy"
+        copied = code
         if self.region:
-            copied = self._runnable(run)
-            button += " to run" * (copied.strip() != code)
-            copied = preface + copied
+            title = f"Part of {title}"
+            runnable = self._runnable(run)
+            if runnable.strip() != code:
+                button = "Copy to run"
+            copied = preface + runnable
         return raw(
             f'<p class="fw-file" data-copies="{button}">'
-            f"<span>{'Part of ' * bool(self.region)}{escape(run.filename)}</span>{links}"
+            f"<span>{title}</span>{self._download_links(run, file_count)}"
             f"<template>{escape(copied, quote=False)}</template></p>"
         )
 
+    def _download_links(self, run: Run, file_count: int) -> str:
+        site_root = "../" * self.page.count("/")
+        stem = f"examples/{self.topic.name}/{run.filename.removesuffix('.py')}"
+        labels = {"py": "Download", "ipynb": "Notebook"}
+        if file_count > 1:
+            labels["zip"] = f"All {file_count} scripts (zip)"
+        links = ""
+        for extension, label in labels.items():
+            address = f"{site_root}{stem}.{extension}"
+            links += f'<a href="{escape(address)}" download>{label}</a>'
+        if colab := Hosting.current().colab(f"{stem}.ipynb"):
+            links += f'<a class="fw-colab" href="{escape(colab)}">Open in Colab</a>'
+        return links
+
     def _runnable(self, run: Run) -> str:
+        """Return the region together with the rest of the script that it needs in order to run."""
         try:
             code = excerpts.standalone(run.source, self.region)
-        except SyntaxError:  # its run has failed, and says why
+        except SyntaxError:  # The run has failed, and the page shows why.
             return script_text.regions(run.source)[self.region].code
         if run.status == "passed" and (missing := excerpts.undefined(code)):
             where = f"{run.filename}, region {self.region}"
             raise InputError(f"{where} would not run as copied: nothing sets `{min(missing)}`")
         return code
 
-    def _script(self, runs: list[Run]) -> list[nodes.Node]:
-        """One listing, and the output of each variant of it."""
-        first, label = runs[0], self.topic.label
-        whole = installing.pinned(first.source, indirect=False)
-        code = script_text.regions(whole)[self.region].code if self.region else whole
-        shown: list[nodes.Node] = [self.leads[run.name] for run in runs if run.name in self.leads]
-        shown += [self._heading(first, whole, code), _block(code, "python", "fw-code")]
-        for run in runs:
-            if run.recorded:
-                note = html.inline(text.saved_note(run, label(run.name)))
-                shown.append(raw(f'<p class="fw-recorded">{note}</p>'))
-            output = run.output(self.region if self.output == "region" else "")
-            if run.status != "passed":
-                name, reason = escape(label(run.name)), html.inline(run.reason)
-                if run.status == "failed":
-                    notice = f'<p class="fw-failed">{name} failed: {reason}.</p>'
-                else:
-                    notice = f'<p class="fw-notice">{name} did not run, because it {reason}.</p>'
-                shown.append(raw(notice))
-                shown += [_block(run.log.rstrip(), "none", "fw-output")] if run.log else []
-            elif output and self.output != "none":
-                plain = run.command == f"python {run.filename}"
-                title = "Output" if plain else f"Output of <code>{escape(run.command)}</code>"
-                title += f". {escape(routes.FOLDER)}" * ("FOLDER" in run.command.split())
-                shown.append(raw(f'<p class="fw-label">{title}</p>'))
-                shown.append(_block(output.rstrip(), "none", "fw-output"))
-            shown += [raw(html.changed(warning)) for warning in run.deprecations]
-        return shown
+    def _output(self, run: Run) -> list[nodes.Node]:
+        """Return what a run printed, under a title that gives any unusual command."""
+        output = run.output(self.region if self.output == "region" else "")
+        if not output or self.output == "none":
+            return []
+        title = "Output"
+        if run.command != f"python {run.filename}":
+            title += f" of <code>{escape(run.command)}</code>"
+        if "FOLDER" in run.command.split():
+            title += f". {escape(routes.FOLDER)}"
+        heading = raw(f'<p class="fw-label">{title}</p>')
+        return [heading, _block(output.rstrip(), "none", "fw-output")]
+
+    def _why_no_output(self, run: Run) -> list[nodes.Node]:
+        """Return the reason why a run failed or did not run, and the end of its error output."""
+        name = escape(self.topic.label(run.name))
+        reason = html.inline(run.reason)
+        if run.status == "failed":
+            notice = raw(f'<p class="fw-failed">{name} failed: {reason}.</p>')
+        else:
+            notice = raw(f'<p class="fw-notice">{name} did not run, because it {reason}.</p>')
+        if not run.log:
+            return [notice]
+        return [notice, _block(run.log.rstrip(), "none", "fw-output")]

@@ -1,4 +1,4 @@
-"""What `search.js` searches: an entry for each section, and for each row of a look-up table.
+"""Write the index for `search.js`, with an entry for each section and searchable table row.
 
 The entries are a script, not JSON, because a page opened from disk may not fetch files.
 """
@@ -14,9 +14,11 @@ from bs4 import BeautifulSoup
 from docutils import nodes
 from sphinx.application import Sphinx
 
-_NAMES = re.compile(r"[A-Za-z_][\w.]*\w")
-_NOT_PROSE = "svg, script, template, details, form, " + ", ".join(
-    f".fw-{name}" for name in ("file", "name", "label", "checks", "keys", "recorded")
+Entry = dict[str, str]
+_IDENTIFIER = re.compile(r"[A-Za-z_][\w.]*\w")
+_NOT_PROSE = (
+    "svg, script, template, details, form, "
+    ".fw-file, .fw-name, .fw-label, .fw-checks, .fw-keys, .fw-recorded"
 )
 
 
@@ -27,17 +29,23 @@ def note_page(
     if doctree is None:
         return
     title = app.env.titles[page].astext()
-    entries = [e for section in doctree.findall(nodes.section) for e in _entries(page, section)]
+    entries = []
+    for section in doctree.findall(nodes.section):
+        entries += [entry | {"page": title} for entry in _entries(page, section)]
     path = _file(app, page)
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps([entry | {"page": title} for entry in entries]), "utf-8")
+    path.write_text(json.dumps(entries), "utf-8")
 
 
 def write(app: Sphinx, error: Exception | None) -> None:
+    """Join the entries of all pages into one script, at the end of a build that succeeded."""
     if error:
         return
-    files = (_file(app, page) for page in sorted(app.env.found_docs))
-    entries = [entry for file in files if file.exists() for entry in json.loads(file.read_bytes())]
+    entries = []
+    for page in sorted(app.env.found_docs):
+        path = _file(app, page)
+        if path.exists():
+            entries += json.loads(path.read_bytes())
     script = f"var fwguideEntries = {json.dumps(entries, separators=(',', ':'))};\n"
     (Path(app.outdir) / "_static" / "search-entries.js").write_text(script, "utf-8")
 
@@ -46,44 +54,55 @@ def _file(app: Sphinx, page: str) -> Path:
     return Path(app.doctreedir) / "search" / f"{page}.json"
 
 
-def _entries(page: str, section: nodes.section) -> Iterator[dict[str, str]]:
-    opening = isinstance(section.parent, nodes.document)
-    anchor = "" if opening else f"#{section['ids'][0]}"
+def _entries(page: str, section: nodes.section) -> Iterator[Entry]:
+    """Yield an entry for each row of a section's searchable tables, then one for the section."""
+    opens_page = isinstance(section.parent, nodes.document)
+    anchor = "" if opens_page else f"#{section['ids'][0]}"
     prose: list[str] = []
-    code: list[str] = []
+    identifiers: list[str] = []
     for node in _leaves(section):
         if isinstance(node, nodes.literal_block):
-            code += _NAMES.findall(node.astext())
+            identifiers += _IDENTIFIER.findall(node.astext())
         elif isinstance(node, nodes.raw):
             soup = BeautifulSoup(node.astext(), "html.parser")
             for element in soup.select(_NOT_PROSE):
                 element.decompose()
-            for row in soup.select(".fw-searchable tbody tr"):
-                if row.th and not row.th.a:  # a row that links to a section is found there
-                    name = row.th.extract().get_text()
-                    yield {
-                        "kind": "row",
-                        "address": f"{page}.html?filter={quote(name)}{anchor}",
-                        "title": name,
-                        "text": " · ".join(cell.get_text(" ") for cell in row.select("td")),
-                        "code": str(row.get("data-words", "")),
-                    }
-                row.decompose()
+            yield from _extract_rows(soup, page, anchor)
             prose.append(soup.get_text(" "))
         else:
             texts = node.findall(nodes.Text)
-            prose.append("".join(t for t in texts if not isinstance(t.parent, nodes.raw)))
+            prose.append("".join(text for text in texts if not isinstance(text.parent, nodes.raw)))
+    words = " ".join(prose).split()
     yield {
-        "kind": "page" if opening else "section",
+        "kind": "page" if opens_page else "section",
         "address": f"{page}.html{anchor}",
         "title": section[0].astext(),
-        "text": " ".join(" ".join(prose).split()),
-        "code": " ".join(dict.fromkeys(code)),
+        "text": " ".join(words),
+        "code": " ".join(dict.fromkeys(identifiers)),
     }
 
 
+def _extract_rows(soup: BeautifulSoup, page: str, anchor: str) -> list[Entry]:
+    """Remove the rows of searchable tables from some HTML, and return their entries."""
+    entries = []
+    for row in soup.select(".fw-searchable tbody tr"):
+        if row.th and not row.th.a:  # A row that links to a section is found by that section.
+            name = row.th.extract().get_text()
+            entries.append(
+                {
+                    "kind": "row",
+                    "address": f"{page}.html?filter={quote(name)}{anchor}",
+                    "title": name,
+                    "text": " · ".join(cell.get_text(" ") for cell in row.select("td")),
+                    "code": str(row.get("data-words", "")),
+                }
+            )
+        row.decompose()
+    return entries
+
+
 def _leaves(parent: nodes.Element) -> Iterator[nodes.Element]:
-    """A section's own paragraphs, listings and markup, without its title and subsections."""
+    """Yield a section's paragraphs, code and HTML, without its title and its subsections."""
     for node in parent.children:
         if isinstance(node, nodes.section | nodes.title | nodes.Invisible):
             continue
