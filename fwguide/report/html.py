@@ -1,4 +1,4 @@
-"""Tables and notices as HTML. Every value is escaped, unless it is `Html` already."""
+"""Write tables and notices as HTML. Every value is escaped, unless it is `Html` already."""
 
 import json
 import re
@@ -27,7 +27,17 @@ class Html:
 
 @dataclass(frozen=True)
 class Link:
-    """A table cell that links to the web, or to a page of the site."""
+    """A table cell that links to the web, or to a page of the site.
+
+    Args:
+        text: The words of the link. Text between backticks is shown as code.
+        address: An http or https address, or a relative path. With any other address, the cell
+            shows only the text.
+
+    Example:
+        >>> link = fwguide.Link("Documentation", "https://docs.jax.dev")
+        >>> fwguide.table(["Framework", "Where to start"], [["JAX", link]])
+    """
 
     text: str
     address: str
@@ -51,11 +61,12 @@ class Judged:
 
 
 def inline(text: str) -> str:
-    """Escape text; what stands between backticks is set as code."""
+    """Escape text for HTML. Text between backticks becomes code, and line breaks are kept."""
     return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)).replace("\n", "<br>")
 
 
 def changed(reason: str) -> str:
+    """Return the notice that a result no longer matches what its page says."""
     heading = "<strong>A result has changed since this page was written:</strong>"
     return f'<p class="fw-notice">{heading} {inline(reason)}.</p>'
 
@@ -67,32 +78,26 @@ def table(
     searchable: bool = False,
     tags: Sequence[Mapping[str, Sequence[str]]] = (),
 ) -> Html:
-    """A table whose first column names the rows. Floats get three significant digits.
+    """Make a table whose first column names the rows.
 
-    `tags` gives each row of a searchable table its values in one or more menus; those under
-    the key `""` are only more words to find it by.
+    Args:
+        columns: The headings of the columns.
+        rows: The cells of each row. Text is not read as HTML, but text between backticks is
+            shown as code. A float gets three significant digits, and a boolean becomes "yes" or
+            "no". A cell can also be a `Link`, a chart or another table.
+        caption: The title of the table.
+        searchable: Whether the table gets a search box when it is shown on the site.
+        tags: A dictionary `{menu: [values]}` for each row of a searchable table. Each key
+            becomes a filter menu, except `""`, whose values are only extra words to search for.
+
+    Returns:
+        A table that a notebook displays. Its attribute `markup` holds the HTML.
+
+    Example:
+        >>> fwguide.table(["Framework", "Final loss"], [["PyTorch", 0.6123], ["Flax", 0.5987]])
     """
-
-    def cell(value: Any) -> str:
-        if isinstance(value, Html):
-            return value.markup
-        if isinstance(value, Link | Judged):
-            return value.markup()
-        if isinstance(value, bool):
-            return "yes" if value else "no"
-        return number(value) if value is None or isinstance(value, float) else inline(str(value))
-
-    def opening(menus: dict[str, Sequence[str]]) -> str:
-        words = " ".join(menus.pop("", ()))
-        data = {"tags": json.dumps(menus) if menus else "", "words": words}
-        return "<tr" + "".join(f' data-{k}="{escape(v)}"' for k, v in data.items() if v) + ">"
-
     head = "".join(f'<th scope="col">{inline(name)}</th>' for name in columns)
-    body = "".join(
-        opening(dict(tags[i]) if tags else {})
-        + f'<th scope="row">{cell(name)}</th>{"".join(f"<td>{cell(v)}</td>" for v in rest)}</tr>'
-        for i, (name, *rest) in enumerate(rows)
-    )
+    body = "".join(_row(cells, tags[index] if tags else {}) for index, cells in enumerate(rows))
     if not body:
         body = f'<tr><td colspan="{len(columns)}">Not run in this build of the site.</td></tr>'
     classes = "fw-table fw-searchable" if searchable else "fw-table"
@@ -101,3 +106,28 @@ def table(
         f'<div class="{classes}" tabindex="0"><table class="table">{title}'
         f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>"
     )
+
+
+def _row(cells: Sequence[Any], tags: Mapping[str, Sequence[str]]) -> str:
+    """Return one row of a table, with its tags in the attributes that `filter.js` reads."""
+    attributes = ""
+    if menus := {menu: values for menu, values in tags.items() if menu}:
+        attributes += f' data-tags="{escape(json.dumps(menus))}"'
+    if search_words := " ".join(tags.get("", ())):
+        attributes += f' data-words="{escape(search_words)}"'
+    name, *values = cells
+    data = "".join(f"<td>{_cell(value)}</td>" for value in values)
+    return f'<tr{attributes}><th scope="row">{_cell(name)}</th>{data}</tr>'
+
+
+def _cell(value: Any) -> str:
+    """Return the HTML for the content of one cell."""
+    if isinstance(value, Html):
+        return value.markup
+    if isinstance(value, Link | Judged):
+        return value.markup()
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if value is None or isinstance(value, float):
+        return number(value)
+    return inline(str(value))

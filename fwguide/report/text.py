@@ -1,4 +1,4 @@
-"""Numbers and verdicts in words, for pages and the terminal alike."""
+"""Put numbers and the results of checks into words, for both the pages and the terminal."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -12,42 +12,61 @@ _VARIABLES = re.compile(r"[a-z_][\w.]*(, [a-z_][\w.]*)*")
 
 
 def number(value: float | None, spec: str = ".3g") -> str:
-    """Format a number for prose, with a specification such as `.1%`.
+    """Format a number for use in a sentence.
 
-    A count is never rounded to significant digits. None stands for a result that did not run.
+    Args:
+        value: The number. None stands for a result that did not run.
+        spec: A Python format specification, such as ".1%". An `int` is never rounded to
+            significant digits, because it is a count.
+
+    Returns:
+        The number as text, or "(not run)" for None.
+
+    Example:
+        >>> fwguide.number(1543.2), fwguide.number(2e-7), fwguide.number(0.256, ".1%")
+        ('1,540', '2e-7', '25.6%')
     """
     if value is None:
         return "(not run)"
-    if isinstance(value, int) and spec.endswith("g"):
+    in_significant_digits = spec.endswith("g")
+    if in_significant_digits and isinstance(value, int):
         return f"{value:,}"
     text = format(value, spec)
-    if spec.endswith("g") and 1000 <= abs(rounded := float(text.replace(",", ""))) < 1e12:
-        return format(rounded, ",.12g")  # 1,540 and not 1.54e3
-    return re.sub(r"e\+?(-?)0*(\d)", r"e\1\2", text)
+    if in_significant_digits:
+        rounded = float(text.replace(",", ""))
+        if 1000 <= abs(rounded) < 1e12:
+            return format(rounded, ",.12g")  # 1,540 and not 1.54e3
+    return re.sub(r"e\+?(-?)0*(\d)", r"e\1\2", text)  # 2e-7 and not 2e-07
 
 
 def listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    """Join words as in a sentence, such as "a, b and c". Empty strings are left out."""
+    words = [word for word in words if word]
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} and {words[-1]}"
 
 
 def counted(count: int, noun: str) -> str:
-    """A count with its noun, such as "1 round" or "1,200 images"."""
+    """Return a count with its noun, such as "1 round" or "1,200 images"."""
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def who(runs: list[str], name: Callable[[str], str] = label) -> str:
-    """Run names for readers, without the variant where all have the same one."""
+    """List the runs for a reader, without their variant if they all have the same one."""
     return listed(_names(runs, runs, name))
 
 
 def _names(runs: list[str], among: list[str], name: Callable[[str], str]) -> list[str]:
-    """The runs' names for readers. They include the variant if the runs in `among` differ in it."""
-    one_variant = len({run.partition(":")[2] for run in among}) == 1
-    return [*dict.fromkeys(name(run.partition(":")[0] if one_variant else run) for run in runs)]
+    """Return the runs' names for a reader, with the variant if the runs in `among` differ in it."""
+    variants = {run.partition(":")[2] for run in among}
+    if len(variants) == 1:
+        runs = [run.partition(":")[0] for run in runs]
+    return list(dict.fromkeys(name(run) for run in runs))  # without repeats, and in order
 
 
 def check_title(verdict: Verdict) -> str:
-    """A check's title. A check without one shows the names of its variables, set as code."""
+    """Return a check's title, or the names of its variables if it has no title."""
     if not _VARIABLES.fullmatch(verdict.title):
         return verdict.title
     variables = verdict.title.split(", ")
@@ -57,7 +76,7 @@ def check_title(verdict: Verdict) -> str:
 def finding(
     verdict: Verdict, name: Callable[[str], str] = label, labels: Mapping[str, str] | None = None
 ) -> str:
-    """What a check found, worded to follow its title and a colon. It has no final full stop.
+    """Say what a check found, in words that follow its title and a colon. No full stop ends it.
 
     `name` gives a run's name for readers. `labels` is the topic's `[names]` table, which may
     describe the variable that the check compares `against`.
@@ -86,6 +105,7 @@ def finding(
 def _agreement(
     verdict: Verdict, name: Callable[[str], str], labels: Mapping[str, str]
 ) -> list[str]:
+    """Return the sentences for a check that some results are the same."""
     names = _names(verdict.runs, verdict.runs, name)
     verb = "agree"
     if verdict.against:
@@ -103,7 +123,7 @@ def _agreement(
 
 
 def _expected_difference(verdict: Verdict, name: Callable[[str], str]) -> list[str]:
-    """The sentences for a check that a difference which the page describes does exist."""
+    """Return the sentences for a check that some results differ, as the page says they do."""
     sides = verdict.sides or [verdict.runs[:1], verdict.runs[1:]]
     groups = [_names(side, verdict.runs, name) for side in sides]
     if len(groups) == 2:
@@ -125,7 +145,7 @@ def _expected_difference(verdict: Verdict, name: Callable[[str], str]) -> list[s
 
 
 def saved_when(recorded: str) -> str:
-    """When and where a result was saved: "2026-12-27 on P" is "27 December 2026 (run on P)"."""
+    """Rewrite "2026-12-27 on P", from a saved result, as "27 December 2026 (run on P)"."""
     day, _, processor = recorded.partition(" on ")
     try:
         saved = date.fromisoformat(day)
@@ -136,7 +156,7 @@ def saved_when(recorded: str) -> str:
 
 
 def saved_note(run: Run, name: str) -> str:
-    """The note above a saved result: when it was saved, and why this build did not run it."""
+    """Return the note that says when a result was saved, and why this build did not run it."""
     sentences = [
         f"{name}: saved result from {saved_when(run.recorded)}.",
         "This build of the site did not run the example, because examples that are slow, or that"
@@ -146,6 +166,7 @@ def saved_note(run: Run, name: str) -> str:
 
 
 def topic_lines(topic: TopicResult, only_exceptions: bool = False) -> list[str]:
+    """Describe a topic for the terminal. `only_exceptions` leaves out whatever passed."""
     lines = [f"{topic.name}: {topic.status}"]
     for run in topic.runs:
         if run.status != "passed":

@@ -1,4 +1,4 @@
-"""Tables for the catalogue of porting differences: one entry's results, and the index."""
+"""Make the tables for the catalogue of porting differences, which the code calls traps."""
 
 from collections.abc import Mapping
 from itertools import combinations
@@ -19,41 +19,69 @@ SHOWS = {
 
 
 def anchor(trap: Trap) -> str:
+    """Return the id of a trap's section on its page."""
     return trap.region.replace("_", "-")
 
 
 def _value(value: Any) -> str:
     """Format a value for the table, leaving out axes of length one."""
     if isinstance(value, list):
-        return _value(value[0]) if len(value) == 1 else f"[{', '.join(map(_value, value))}]"
-    return number(value + 0, ".6g") if isinstance(value, float) else str(value)
+        items = ", ".join(map(_value, value))
+        return items if len(value) == 1 else f"[{items}]"
+    if isinstance(value, float):
+        return number(value + 0, ".6g")  # Adding zero turns -0.0 into 0.0.
+    return str(value)
 
 
 def outputs(trap: Trap, runs: list[Run]) -> Html:
-    names = [f"{trap.region}.{name}" for name in trap.results]
-    rows = [
-        [label(run.name), *(_value(run.values.get(name, "-")) for name in names)]
-        for run in runs
-        if run.status == "passed"
-    ]
+    """Return a table of the results that each run got for a trap."""
+    variables = [f"{trap.region}.{name}" for name in trap.results]
+    rows = []
+    for run in runs:
+        if run.status == "passed":
+            values = [_value(run.values.get(variable, "-")) for variable in variables]
+            rows.append([label(run.name), *values])
     return table(["Framework", *(f"`{name}`" for name in trap.results)], rows)
 
 
 def trap_index(pages: Mapping[str, TopicResult]) -> Html:
-    """Return a searchable table of the topics' entries, each linked to its section."""
-    rows, tags = [], []
+    """Make a searchable table of porting differences, with a link to the section of each.
+
+    Args:
+        pages: The result of each topic, by the address of the page that shows its differences.
+
+    Returns:
+        A table that a notebook displays. Its attribute `markup` holds the HTML.
+
+    Example:
+        >>> fwguide.trap_index({"layers.html": fwguide.load("port_layers")})
+    """
+    rows = []
+    tags = []
     for page, topic in pages.items():
         for trap in topic.traps:
-            side = {name: i for i, names in enumerate(trap.sides) for name in names}
-            runs = [run.name for run in topic.runs if run.name in side]
-            pairs = [(a, b) for a, b in combinations(runs, 2) if side[a] != side[b]]
-            between = " ≠ ".join(", ".join(map(label, names)) for names in trap.sides)
             symptom = trap.symptom
             if trap.error:
                 symptom += f" The error message contains `{trap.error}`."
-            rows.append([Link(trap.title, f"{page}#{anchor(trap)}"), symptom, between])
-            frameworks = [f"{label(a)} and {label(b)}" for a, b in pairs]
-            words = [topic.title, trap.cause, SHOWS[trap.shows]]
-            tags.append({"Frameworks": frameworks, "Symptom": [SHOWS[trap.shows]], "": words})
+            sides = [", ".join(map(label, names)) for names in trap.sides]
+            rows.append([Link(trap.title, f"{page}#{anchor(trap)}"), symptom, " ≠ ".join(sides)])
+            tags.append(
+                {
+                    "Frameworks": _differing_pairs(topic, trap),
+                    "Symptom": [SHOWS[trap.shows]],
+                    "": [topic.title, trap.cause, SHOWS[trap.shows]],  # more words to search for
+                }
+            )
     columns = ["Difference", "Symptom", "Frameworks that differ"]
     return table(columns, rows, searchable=True, tags=tags)
+
+
+def _differing_pairs(topic: TopicResult, trap: Trap) -> list[str]:
+    """Name every pair of runs that a trap separates, such as "PyTorch and Keras"."""
+    side_of = {name: index for index, names in enumerate(trap.sides) for name in names}
+    runs = [run.name for run in topic.runs if run.name in side_of]
+    return [
+        f"{label(first)} and {label(second)}"
+        for first, second in combinations(runs, 2)
+        if side_of[first] != side_of[second]
+    ]
