@@ -27,17 +27,21 @@ class Claims:
     def __init__(self) -> None:
         self.rows = fwguide.build_info()["claims"]
         self.total = len(self.rows)
-        self.computed = sum(row["basis"] == "computed" for row in self.rows)
+        self.computed = len([row for row in self.rows if row["basis"] == "computed"])
 
     def tally(self) -> Html:
         counts = Counter(row["verdict"] for row in self.rows)
-        verdicts = {SHOWN.get(v, v): counts[v] for v in (*VERDICTS, REVIEW) if counts[v]}
+        verdicts = {
+            SHOWN.get(verdict, verdict): counts[verdict]
+            for verdict in (*VERDICTS, REVIEW)
+            if counts[verdict]
+        }
         return fwguide.bar_chart(verdicts, "Number of claims with each verdict", "claims")
 
     def guard(self, sentence: str, numbers: list[int], *verdicts: str) -> Html | None:
         """Guard a sentence that depends on these verdicts. An untested claim is ignored."""
-        found = {row["verdict"] for row in self.rows if row["number"] in numbers}
-        return fwguide.guard(found <= {*verdicts, UNTESTED}, sentence)
+        current_verdicts = {row["verdict"] for row in self.rows if row["number"] in numbers}
+        return fwguide.guard(current_verdicts <= {*verdicts, UNTESTED}, sentence)
 
     def guards(self) -> list[Html | None]:
         return [

@@ -3,7 +3,6 @@
 Every figure in a finding must also be on the claim's evidence page.
 """
 
-from collections.abc import Callable
 from statistics import median
 
 from fwguide.evidence.claims import (
@@ -14,6 +13,7 @@ from fwguide.evidence.claims import (
     Evidence,
     Finding,
     NoEvidence,
+    Rule,
     by_parts,
 )
 from fwguide.evidence.tables import where
@@ -26,10 +26,11 @@ from .measures import ENGINES
 from .popularity import job_sample, reliable_jobs
 from .timing_rules import truth
 
-RULES: dict[str, Callable[[Evidence], Finding]] = dict(timing_rules.RULES)
+RULES: dict[str, Rule] = dict(timing_rules.RULES)
 
 
-def _rule(function: Callable[[Evidence], Finding]) -> Callable[[Evidence], Finding]:
+def _rule(function: Rule) -> Rule:
+    """Register a rule under its function's name, which claims.toml refers to."""
     RULES[function.__name__] = function
     return function
 
@@ -45,7 +46,9 @@ def _by_statements(parts: list[tuple[str, bool, str]], if_none: str) -> Finding:
 def succession(evidence: Evidence) -> Finding:
     early = measures.early_papers(evidence.tables).figures
     turn = measures.turning_point(evidence.tables)
-    (_, then), (day, now) = measures.jax_share(evidence.tables)
+    first_count, latest_count = measures.jax_share(evidence.tables)
+    _, then = first_count
+    day, now = latest_count
     parts = [
         (
             "Theano was TensorFlow's closest competitor in March 2017",
@@ -57,7 +60,7 @@ def succession(evidence: Evidence) -> Finding:
         ("PyTorch passed TensorFlow at the main conferences in 2019", turn == "2019", ""),
         (
             "JAX is growing",
-            int(now[:-1]) > int(then[:-1]),
+            int(now.removesuffix("%")) > int(then.removesuffix("%")),
             f"JAX's downloads were {then} of PyTorch's in our first count, and {now} on {day}.",
         ),
     ]
@@ -66,10 +69,12 @@ def succession(evidence: Evidence) -> Finding:
 
 @_rule
 def stars(evidence: Evidence) -> Finding:
-    then = next(r for r in measures.stars(evidence.tables) if r["as_of"] == measures.STARS_QUOTED)
-    torch, tf = (then.figures[name] for name in ENGINES[:2])
+    readings = measures.stars(evidence.tables)
+    then = next(reading for reading in readings if reading["as_of"] == measures.STARS_QUOTED)
+    torch, tf = then.figures["PyTorch"], then.figures["TensorFlow"]
     forks = float(where(then.rows, framework="TensorFlow")[0]["forks"])
-    return HOLDS if torch > tf else MISTAKEN, (
+    verdict = HOLDS if torch > tf else MISTAKEN
+    return verdict, (
         f"On {then['as_of']}, PyTorch had {exact(torch)} stars. TensorFlow had {exact(tf)} stars "
         f"and {exact(forks)} forks."
     )
@@ -90,7 +95,8 @@ def three_quarters(evidence: Evidence) -> Finding:
     counts, figures = _latest_papers(evidence)
     is_true = counts["PyTorch"] > 0.75 * sum(counts.values())
     statement = "PyTorch has over three quarters of the mentions at the conference that we counted"
-    return PARTLY if is_true else NO_LONGER, f"{truth(statement, is_true)} {figures}"
+    verdict = PARTLY if is_true else NO_LONGER
+    return verdict, f"{truth(statement, is_true)} {figures}"
 
 
 @_rule
@@ -121,27 +127,35 @@ def growth(evidence: Evidence) -> Finding:
 def _latest_jobs(evidence: Evidence) -> tuple[list[bool], str]:
     """Return whether TensorFlow leads PyTorch in each recent sample, and the shares in words."""
     samples = reliable_jobs(evidence.tables)
-    recent = [s for s in reversed(samples) if s["as_of"][:4] == samples[-1]["as_of"][:4]]
+    latest_year = samples[-1]["as_of"].partition("-")[0]
+    recent = [sample for sample in reversed(samples) if sample["as_of"].startswith(latest_year)]
     sentences = [
         f"Of the {job_sample(s['population'])}, dated {s['period']}{s.caution}, "
         f"{s.figures['PyTorch']:g}% named PyTorch and {s.figures['TensorFlow']:g}% named "
         "TensorFlow."
         for s in recent
     ]
-    return [s.figures["TensorFlow"] > s.figures["PyTorch"] for s in recent], " ".join(sentences)
+    leads = [sample.figures["TensorFlow"] > sample.figures["PyTorch"] for sample in recent]
+    return leads, " ".join(sentences)
 
 
 @_rule
 def industry(evidence: Evidence) -> Finding:
     leads, figures = _latest_jobs(evidence)
-    samples = "all" if all(leads) else "only some" if any(leads) else "none"
+    if all(leads):
+        samples = "all"
+    elif any(leads):
+        samples = "only some"
+    else:
+        samples = "none"
     summary = f"Of the latest samples of job postings, {samples} show TensorFlow ahead of PyTorch."
     return by_parts(leads, NO_LONGER), f"{summary} {figures}"
 
 
 @_rule
 def for_research(evidence: Evidence) -> Finding:
-    (counts, papers), (behind, jobs) = _latest_papers(evidence), _latest_jobs(evidence)
+    counts, papers = _latest_papers(evidence)
+    behind, jobs = _latest_jobs(evidence)
     parts = [
         ("PyTorch leads in research", counts["PyTorch"] == max(counts.values()), papers),
         ("PyTorch is behind TensorFlow in industry", all(behind), jobs),
@@ -221,9 +235,12 @@ def lines(evidence: Evidence) -> Finding:
 @_rule
 def initialiser_matters(evidence: Evidence) -> Finding:
     curves = evidence.values("initialisers", "curves", "pytorch")["pytorch"]
-    ends = sorted(([seed[-1] for seed in seeds] for seeds in curves.values()), key=median)
+    # Each initialiser has one loss curve for each random seed.
+    final_losses = [[curve[-1] for curve in seed_curves] for seed_curves in curves.values()]
+    final_losses.sort(key=median)
+    best, worst = final_losses[0], final_losses[-1]
     method = "We changed only the initialiser, and trained with several random seeds."
-    if max(ends[0]) < min(ends[-1]):
+    if max(best) < min(worst):
         return HOLDS, (
             f"{method} Every run with the best initialiser ended with a lower loss than every "
             "run with the worst initialiser."

@@ -1,10 +1,17 @@
 """The rules for claims about speed. Each compares cases of the saved CPU benchmark."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from fwguide.bench.stats import Estimate
-from fwguide.evidence.claims import NO_LONGER, UNTESTED, Evidence, Finding, NoEvidence, by_parts
+from fwguide.evidence.claims import (
+    NO_LONGER,
+    UNTESTED,
+    Evidence,
+    Finding,
+    NoEvidence,
+    Rule,
+    by_parts,
+)
 from fwguide.report.ratios import Ratio
 
 from .cases import choose
@@ -29,6 +36,7 @@ def truth(statement: str, is_true: bool) -> str:
 
 
 def _name(case: str) -> str:
+    """Return the name that a reader sees for a case."""
     return NAMES.get(case) or NAMES[case.partition("/")[0]]
 
 
@@ -48,6 +56,7 @@ class Part:
     threshold: float = 1  # the value that the ratio is compared with
 
     def outcome(self, ratio: Estimate | None) -> str:
+        """Return where the ratio's confidence interval lies, compared with the threshold."""
         if ratio is None:
             return UNDECIDED
         if self.threshold == 1:
@@ -58,7 +67,8 @@ class Part:
 
     def finding(self, ratio: Estimate | None) -> str:
         """Say whether this part is true, and give the measured ratio."""
-        if (outcome := self.outcome(ratio)) == UNDECIDED:
+        outcome = self.outcome(ratio)
+        if outcome == UNDECIDED:
             answer = f"We cannot tell whether {self.statement}: the result is inconclusive."
         else:
             answer = truth(self.statement, outcome in self.claimed)
@@ -73,9 +83,12 @@ class Part:
         return f"{answer} {subject} {comparison} {_name(self.b)} ({interval})."
 
 
-def _rule(*parts: Part) -> Callable[[Evidence], Finding]:
+def _rule(*parts: Part) -> Rule:
+    """Return a rule that tests each part on the saved benchmark."""
+
     def rule(evidence: Evidence) -> Finding:
-        if not (run := choose(evidence.benchmarks, "whole")):
+        run = choose(evidence.benchmarks, "whole")
+        if not run:
             raise NoEvidence("No saved benchmark has the measurements that this claim needs.")
         ratios = {part: Ratio(run, part.a, part.b, part.metric).estimate for part in parts}
         outcomes = {part: part.outcome(ratio) for part, ratio in ratios.items()}

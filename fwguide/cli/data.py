@@ -1,4 +1,4 @@
-"""`fwguide data`: prepare a data set, and print where it is."""
+"""Define `fwguide data`, which prepares a data set and prints where it is."""
 
 import argparse
 import json
@@ -9,6 +9,7 @@ from fwguide.datasets.choices import FILE_NAMES, FOLDERS, NO_COLUMN, Choices
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that say how a folder of images is read."""
     add = parser.add_argument
     add(
         "source",
@@ -43,6 +44,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Prepare the data set, and print its size, its classes and its path."""
     choices = Choices(
         labels=tuple(args.labels),
         image_column=args.image_column,
@@ -56,11 +58,13 @@ def run(args: argparse.Namespace) -> None:
         terminal.note(
             "To train on this data set, pass its prepared path to --data or fwguide.load(data=...)"
         )
+    if args.json:
+        print(json.dumps(data.summary(), indent=1))
+        return
     counts = f"{data.train:,} training and {data.val:,} validation images"
     lines = [
         f"{counts}, {len(data.reasons):,} skipped",
         f"{len(data.classes)} classes: {', '.join(data.classes)}",
         str(data.path),
     ]
-    text = terminal.printable("\n".join(lines))
-    print(json.dumps(data.summary(), indent=1) if args.json else text)
+    print(terminal.printable("\n".join(lines)))

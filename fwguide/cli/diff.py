@@ -1,4 +1,4 @@
-"""`fwguide diff`: its options, and its mask file."""
+"""Define `fwguide diff`, which compares the recordings of a model and its port."""
 
 import argparse
 import json
@@ -12,6 +12,7 @@ from fwguide.diagnose.activations import Precision
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
+    """Add the two recordings, and the options for comparing them."""
     add = parser.add_argument
     add(
         "original",
@@ -41,19 +42,22 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Print the comparison, and return the exit status, which is 0 only if the models agree."""
     from fwguide.diagnose.comparing import diff  # SciPy would slow every other command
     from fwguide.diagnose.report import check_plot_path
 
     if args.plot:
         check_plot_path(args.plot)
-    report = diff(args.original, args.port, args.mask and _mask(args.mask), args.precision)
+    mask = _read_mask(args.mask) if args.mask else None
+    report = diff(args.original, args.port, mask, args.precision)
     print(json.dumps(report.to_dict(), indent=1) if args.json else report)
     if args.plot:
         report.plot(args.plot)
     return 0 if report.agree else 1
 
 
-def _mask(path: Path) -> Any:
+def _read_mask(path: Path) -> Any:
+    """Open a .npy file as an array, without reading it all into memory."""
     try:
         return np.lib.format.open_memmap(path, "r")
     except (ValueError, EOFError) as error:

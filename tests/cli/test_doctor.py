@@ -23,10 +23,10 @@ def test_a_framework_that_is_blind_or_broken_gets_its_command(doctor, monkeypatc
     described = machine.describe() | {"gpus": ["A card"]}
     monkeypatch.setattr(machine, "describe", lambda: described)
     blind = Device(gpu=False)
-    found = json.loads(doctor("--json", flax=blind, keras=blind, pytorch=Failure("crashed")))
-    devices = {key: state["device"] for key, state in found["frameworks"].items()}
+    report = json.loads(doctor("--json", flax=blind, keras=blind, pytorch=Failure("crashed")))
+    devices = {key: state["device"] for key, state in report["frameworks"].items()}
     assert (devices["flax"], devices["jax"], devices["pytorch"]) == ("CPU", "GPU", "")
-    mends = {problem["what"]: problem["mend"] for problem in found["problems"]}
+    mends = {problem["what"]: problem["mend"] for problem in report["problems"]}
     assert mends["Flax does not see the GPU"] == "fwguide gpu flax"
     assert mends["Keras does not see the GPU"] == "fwguide gpu keras"
     assert mends["PyTorch crashed"].startswith("pip install torch==")

@@ -117,6 +117,6 @@ def test_a_stored_recording_stands_in(project):
     run |= dict(values={"x": 1, "y": 1}, deprecations=[], versions={"a": "1"}, data={}, seconds=0.1)
     (folder / "recorded.json").write_text(json.dumps({"format": 1, "runs": {"jax": run}}))
     topic = fwguide.load("t")
-    (found,) = topic.runs
-    assert (topic.status, found.output(), found.recorded) == ("recorded", "hi\n", run["recorded"])
-    assert (found.values, found.versions, found.seconds) == (run["values"], {"a": "1"}, 0.1)
+    (saved,) = topic.runs
+    assert (topic.status, saved.output(), saved.recorded) == ("recorded", "hi\n", run["recorded"])
+    assert (saved.values, saved.versions, saved.seconds) == (run["values"], {"a": "1"}, 0.1)

@@ -13,5 +13,5 @@ def test_tables_and_charts_keep_text_as_text():
 
 
 def test_thousands_are_written_out():
-    found = [fwguide.number(value) for value in (1543.2, 999.7, -123456.0, 1.54e-3, 2e-7, 3e15)]
-    assert found == ["1,540", "1,000", "-123,000", "0.00154", "2e-7", "3e15"]
+    texts = [fwguide.number(value) for value in (1543.2, 999.7, -123456.0, 1.54e-3, 2e-7, 3e15)]
+    assert texts == ["1,540", "1,000", "-123,000", "0.00154", "2e-7", "3e15"]
