@@ -6,7 +6,6 @@ from fnmatch import fnmatchcase
 
 import fwguide
 from fwguide.bench.files import Benchmark
-from fwguide.bench.workload import SLOWED
 from fwguide.topics import experiment
 
 TOPIC = "cnn"
@@ -25,7 +24,6 @@ CHANGES = {  # those that `--only` takes
     for key, steps in STEPS.items()
 }
 ENGINES = tuple(CHANGES)  # Lightning's kernels are PyTorch's
-SLOWDOWN = next(c.slowdown for c in _PLAN.cases("calibration") if c.name == SLOWED)
 
 # Each framework's case, with the images streamed or in memory, out of the box and tuned.
 STREAMING, MEMORY, TUNED_MEMORY = (

@@ -10,7 +10,7 @@ from fwguide.topics.catalog import Script
 from fwguide.topics.experiment import CaseSpec, Experiment
 
 # A calibration compares the plain case with an identical twin, and with copies that are slowed.
-PLAIN, TWIN, SLOWED = "calibrate/plain", "calibrate/twin", "calibrate/slowed"
+PLAIN, TWIN = "calibrate/plain", "calibrate/twin"
 BUILD_BUDGET, BUDGET, FULL_BUDGET = 170, 600, 3600  # seconds
 
 

@@ -90,7 +90,9 @@ def finding(
     elif verdict.kind == "differ":
         sentences = _expected_difference(verdict, name)
     else:
-        sentences = [f"confirmed in {who(verdict.runs, name)}"]
+        where = who(verdict.runs, name)
+        named_in_title = len(verdict.runs) == 1 and where in verdict.title
+        sentences = ["confirmed" if named_in_title else f"confirmed in {where}"]
     if verdict.recorded == verdict.runs:
         sentences.append("This check uses saved results")
     elif verdict.recorded:
@@ -138,9 +140,8 @@ def _expected_difference(verdict: Verdict, name: Callable[[str], str]) -> list[s
         kind = "relative difference" if verdict.relative else "difference"
         size = number(verdict.difference, ".2g")
         # With more than two runs, the verdict holds the smallest difference between two sides.
-        sentences.append(
-            f"The {kind} is {size}" if len(verdict.runs) == 2 else f"The {kind} is at least {size}"
-        )
+        which = kind if len(verdict.runs) == 2 else f"smallest {kind}"
+        sentences.append(f"The {which} is about {size}")
     return sentences
 
 
@@ -160,7 +161,7 @@ def saved_note(run: Run, name: str) -> str:
     sentences = [
         f"{name}: saved result from {saved_when(run.recorded)}.",
         "This build of the site did not run the example, because examples that are slow, or that"
-        " need the network or extra programs, run only with `--full`.",
+        " need the network or extra programs, run only in a full build (`--full`).",
     ]
     return " ".join(sentences + run.caveat_sentences)
 

@@ -69,10 +69,12 @@ def source_note(rows: list[Row], name: str, file: str, blind_spot: str) -> Html:
     origin = Link(name, tables.address(latest["source"])).markup()
     sentences = [f"Source: {origin}.", f"The latest figure is dated {escape(latest['as_of'])}."]
     if second_hand := tables.where(rows, evidence="secondary"):
-        sentences.append(f"Second-hand figures: {len(second_hand):,} of {len(rows):,}.")
+        sentences.append(
+            f"We took {len(second_hand):,} of these {len(rows):,} figures second-hand."
+        )
     age_in_years = tables.year(date.today().isoformat()) - tables.year(latest["as_of"])
     if age_in_years > 1:
-        sentences.append("<strong>Old data:</strong> that date is more than a year ago.")
+        sentences.append("<strong>Old data:</strong> the latest figure is more than a year old.")
     sentences.append(Link("Download the full data file (CSV)", f"data/{file}.csv").markup() + ".")
     return Html(
         f'<div class="fw-checks fw-run"><p>{" ".join(sentences)}</p>'
@@ -198,7 +200,7 @@ def timeline_chart(rows: list[Row], title: str) -> Html:
         for name, events in events_by_name.items()
     ]
     alt = " ".join(f"{name}: first event {start}; end: {end}." for name, start, end in spans)
-    numbers = table(["Framework", "Date of first event", "End of development"], spans)
+    numbers = table(["Framework", "Earliest date in our timeline", "End of development"], spans)
     with canvas(0.7 + 0.29 * len(spans)) as drawing:
         for y, (name, events) in enumerate(events_by_name.items()):
             _draw_lifetime(drawing, series_key(name), events, y, last_year)

@@ -24,7 +24,7 @@ WITHIN = "The largest difference is 2e-7, within the tolerance of 1e-6"
         ),
         (
             {"kind": "differ", "difference": 0.5},
-            "as expected, PyTorch gives a different result from Flax. The difference is 0.5",
+            "as expected, PyTorch gives a different result from Flax. The difference is about 0.5",
         ),
         (
             {"kind": "differ", "runs": ["jax:a", "jax:b"], "difference": None},
@@ -37,7 +37,7 @@ WITHIN = "The largest difference is 2e-7, within the tolerance of 1e-6"
                 "sides": [["pytorch"], ["keras"], ["jax", "flax"]],
             },
             "as expected, there are 3 different results, one from PyTorch, one from Keras, "
-            "and one from JAX and Flax. The difference is at least 2e-7",
+            "and one from JAX and Flax. The smallest difference is about 2e-7",
         ),
         (
             {"kind": "expect", "recorded": ["flax"], "absent": ["keras"]},

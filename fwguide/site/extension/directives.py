@@ -133,7 +133,7 @@ def _explanation(trap: Trap) -> list[nodes.paragraph]:
         parts["Error"] = f"The error message contains `{trap.error}`."
     parts["Cause"] = trap.cause
     if trap.no_setting:
-        parts["Cause"] += " No argument or setting removes this difference."
+        parts["Cause"] += " No single setting makes the frameworks behave the same in every case."
     if isinstance(trap.fix, str):
         parts["Closest workaround" if trap.no_setting else "Fix"] = trap.fix
     return [_paragraph(f"{name}. ", words) for name, words in parts.items() if words]

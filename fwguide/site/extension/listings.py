@@ -133,7 +133,8 @@ class Comparison:
         stem = f"examples/{self.topic.name}/{run.filename.removesuffix('.py')}"
         labels = {"py": "Download", "ipynb": "Notebook"}
         if file_count > 1:
-            labels["zip"] = f"All {file_count} scripts (zip)"
+            scripts = "Both scripts" if file_count == 2 else f"All {file_count} scripts"
+            labels["zip"] = f"{scripts} (zip)"
         links = ""
         for extension, label in labels.items():
             address = f"{site_root}{stem}.{extension}"
