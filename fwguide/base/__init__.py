@@ -1,1 +1,1 @@
-"""What every part needs: errors, paths, the cache, the machine, the pins and the terminal."""
+"""These modules serve every other part: errors, paths, the cache, the machine and the pins."""

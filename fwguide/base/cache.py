@@ -1,4 +1,4 @@
-"""Folders named by a key: written whole or not at all, checked when read, removed when unused."""
+"""The cache holds folders that are named by a key, written whole and checked when they are read."""
 
 import glob
 import hashlib
@@ -20,28 +20,41 @@ _RECORD = "record.json"
 
 
 def key(*parts: Any) -> str:
+    """Return a short hash of values that can be written as JSON."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
 
 
 def digest(folder: Path, pattern: str = "**/*") -> str:
-    """A key for the names and contents of a folder's files."""
+    """Return a key for the names and contents of a folder's files."""
     if not folder.is_dir():
         raise FileNotFoundError(f"there is no folder {folder}")
-    # Plain strings: for a data set's thousands of files, `Path` costs more than the hashing.
-    names = glob.glob(pattern, root_dir=folder, recursive=True, include_hidden=True)
-    files = {name.replace(os.sep, "/"): os.path.join(folder, name) for name in names}
-    return key(sorted((name, checksum(p)) for name, p in files.items() if os.path.isfile(p)))
+    checksums = []
+    # Paths are plain strings here: for thousands of files, `Path` costs more than the hashing.
+    for name in glob.glob(pattern, root_dir=folder, recursive=True, include_hidden=True):
+        path = os.path.join(folder, name)
+        if os.path.isfile(path):
+            checksums.append((name.replace(os.sep, "/"), checksum(path)))
+    return key(sorted(checksums))
 
 
 def code(*places: Path) -> list[str]:
-    """Keys for Python files and folders. Code that has moved away must not give a constant."""
+    """Return a key for each Python file or folder of Python files.
+
+    A folder without code raises FileNotFoundError, because its key would never change.
+    """
+    keys = []
     for place in places:
-        if place.is_dir() and not any(place.rglob("*.py")):
+        if not place.is_dir():
+            keys.append(checksum(place))
+        elif any(place.rglob("*.py")):
+            keys.append(digest(place, "**/*.py"))
+        else:
             raise FileNotFoundError(f"there is no code in {place}")
-    return [digest(place, "**/*.py") if place.is_dir() else checksum(place) for place in places]
+    return keys
 
 
 def checksum(path: Path | str, algorithm: str = "sha256") -> str:
+    """Return the hash of a file's content, in hexadecimal."""
     with open(path, "rb", buffering=0) as file:
         return hashlib.file_digest(file, algorithm).hexdigest()
 
@@ -57,7 +70,7 @@ def replace_file(path: Path, content: bytes) -> None:
 
 
 class Entry:
-    """A record and the files that go with it. Hold `lock()` from the miss to the write.
+    """An entry is a record and its files. Hold `lock()` from the cache miss to the write.
 
     Entries of one `kind` that have the same `slot` are versions of one thing, such as a data set
     before and after an edit. Committing one removes the others, except for the `keep` most recently
@@ -68,10 +81,12 @@ class Entry:
     def __init__(self, kind: str, name: str, slot: str = "", keep: int = 1) -> None:
         self.folder = paths.cache() / kind / name
         self.files = self.folder / "files"
-        self._slot, self._keep = slot, keep
+        self._slot = slot
+        self._keep = keep
 
     @contextmanager
     def lock(self, stop: Event | None = None) -> Iterator[None]:
+        """Wait for the entry's lock and hold it. Setting `stop` interrupts the wait."""
         eviction.note_use(self.folder, self._slot)
         lock = FileLock(self.folder.with_suffix(".lock"))
         while not lock.is_locked:
@@ -87,20 +102,20 @@ class Entry:
             lock.release()
 
     def read(self) -> dict[str, Any] | None:
-        """The record, with the files' `digest`; None if anything is absent or damaged."""
+        """Return the record with the files' `digest`, or None if anything is absent or damaged."""
         if not self.folder.exists():
             return None
         eviction.note_use(self.folder, self._slot)
         try:
-            seal, record = json.loads((self.folder / _RECORD).read_text("utf-8"))
-            whole = seal == key(record) and record["digest"] == digest(self.files)
+            record_key, record = json.loads((self.folder / _RECORD).read_text("utf-8"))
+            intact = record_key == key(record) and record["digest"] == digest(self.files)
         except (OSError, ValueError, TypeError, KeyError):
             return None
-        return record if whole else None
+        return record if intact else None
 
     @contextmanager
     def draft(self) -> Iterator[Path]:
-        """An empty folder for the entry's files, which is lost unless it is committed."""
+        """Yield an empty folder for the entry's files, which is lost unless it is committed."""
         eviction.note_use(self.folder, self._slot)
         partial = self.folder.with_suffix(".partial")
         shutil.rmtree(partial, ignore_errors=True)
@@ -111,6 +126,7 @@ class Entry:
             shutil.rmtree(partial, ignore_errors=True)
 
     def commit(self, draft: Path, record: dict[str, Any]) -> dict[str, Any]:
+        """Make a draft and its record the entry. Return the record with the files' `digest`."""
         record = record | {"digest": digest(draft)}
         (draft.parent / _RECORD).write_text(json.dumps([key(record), record]), "utf-8")
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -26,12 +26,14 @@ _ENTRY_FILE = re.compile(r"([0-9a-f]{24})(\.(lock|partial|use))?")
 
 @dataclass(frozen=True)
 class _Use:
+    """This is the content of an entry's `.use` file."""
+
     slot: str
     time: float
     processes: list[tuple[str, int, float]]  # each one's host name, id and time of use
 
     def other_processes(self) -> list[tuple[str, int, float]]:
-        """The processes, apart from this one, that may still be running."""
+        """Return the processes, apart from this one, that may still be running."""
         return [
             (host, pid, when)
             for host, pid, when in self.processes
@@ -39,7 +41,7 @@ class _Use:
         ]
 
     def is_open(self) -> bool:
-        """Whether any process that used the entry may still be running."""
+        """Return whether any process that used the entry may still be running."""
         return any(_may_be_running(*process) for process in self.processes)
 
 
@@ -48,8 +50,9 @@ def note_use(entry: Path, slot: str) -> None:
     entry.parent.mkdir(parents=True, exist_ok=True)
     with _kind_lock(entry):
         now = time.time()
-        processes = [*_last_use(entry).other_processes(), (*_this_process(), now)]
-        entry.with_suffix(".use").write_text(json.dumps(asdict(_Use(slot, now, processes))))
+        host, pid = _this_process()
+        use = _Use(slot, now, processes=[*_last_use(entry).other_processes(), (host, pid, now)])
+        entry.with_suffix(".use").write_text(json.dumps(asdict(use)))
 
 
 def remove_unused(newest: Path, slot: str, keep: int) -> None:
@@ -59,45 +62,52 @@ def remove_unused(newest: Path, slot: str, keep: int) -> None:
     been used for a month, and whatever a failed or interrupted attempt left behind.
     """
     with _kind_lock(newest):
-        matches = map(_ENTRY_FILE.fullmatch, os.listdir(newest.parent))
-        entries = {newest.parent / match[1] for match in matches if match} - {newest}
-        uses = {entry: _last_use(entry) for entry in entries}
-        versions = [e for e, use in uses.items() if slot and use.slot == slot and e.exists()]
-        versions.sort(key=lambda entry: uses[entry].time, reverse=True)
-        for entry in versions[keep - 1 :]:
-            if not uses[entry].other_processes():
-                _remove(entry)
+        uses = {entry: _last_use(entry) for entry in _entries_in(newest.parent) - {newest}}
+        if slot:
+            versions = [entry for entry, use in uses.items() if use.slot == slot and entry.exists()]
+            versions.sort(key=lambda entry: uses[entry].time, reverse=True)
+            for entry in versions[keep - 1 :]:  # `newest` is one of those that are kept.
+                if not uses[entry].other_processes():
+                    _remove(entry)
         for entry, use in uses.items():
             expired = time.time() - use.time > MAX_UNUSED_SECONDS
-            if (expired or not entry.exists()) and not use.is_open():
+            unfinished = not entry.exists()
+            if (expired or unfinished) and not use.is_open():
                 _remove(entry)
+
+
+def _entries_in(folder: Path) -> set[Path]:
+    """Return the path of every entry that has a file in the folder, even if only its lock."""
+    matches = (_ENTRY_FILE.fullmatch(name) for name in os.listdir(folder))
+    return {folder / match[1] for match in matches if match}
 
 
 def _kind_lock(entry: Path) -> FileLock:
+    """Return the lock that all entries of this entry's kind share."""
     return FileLock(entry.parent.with_suffix(".lock"))
 
 
 def _this_process() -> tuple[str, int]:
+    """Return the host name and the id of this process."""
     return platform.node(), os.getpid()
 
 
 def _may_be_running(host: str, pid: int, last_seen: float) -> bool:
-    """A process on another host or in another container cannot be seen, so it gets a day."""
+    """Return whether a process may be alive. One on another host is presumed alive for a day."""
     if host == platform.node():
         return psutil.pid_exists(pid)
     return time.time() - last_seen < DAY
 
 
 def _last_use(entry: Path) -> _Use:
-    """An entry whose `.use` file is missing or damaged counts as last used when it was written."""
-    try:
+    """Read an entry's `.use` file. If it is missing or damaged, use the time of the last write."""
+    with suppress(OSError, ValueError, TypeError):
         return _Use(**json.loads(entry.with_suffix(".use").read_bytes()))
-    except (OSError, ValueError, TypeError):
-        pass
     try:
-        return _Use("", entry.stat().st_mtime, [])
+        last_written = entry.stat().st_mtime
     except FileNotFoundError:
-        return _Use("", 0, [])
+        last_written = 0
+    return _Use(slot="", time=last_written, processes=[])
 
 
 def _remove(entry: Path) -> None:

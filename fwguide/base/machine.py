@@ -1,4 +1,4 @@
-"""This machine and the libraries on it, found without importing any of them."""
+"""Describe this machine and the libraries on it, without importing any of them."""
 
 import csv
 import os
@@ -9,13 +9,13 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-# Runs a command with loopback alone, and a host name of its own.
+# This prefix runs a command with only the loopback network, and a host name of its own.
 UNSHARE = ("unshare", "--map-root-user", "--net", "--uts")
 PLATFORMS = {
     "posix": "Linux or macOS",
@@ -23,79 +23,107 @@ PLATFORMS = {
     "x86-64": "an x86-64 processor",
 }
 _SYSTEMS = {"posix": {"Linux", "macOS"}, "not-macos": {"Linux", "Windows"}}
+_CGROUP = Path("/sys/fs/cgroup")
 
 
 def cores() -> int:
+    """Return the number of processor cores that this process may use."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
 
 
-def _ask(*command: str) -> tuple[str, str]:
-    """What a program prints, and why it failed. One that is absent does neither."""
-    if not shutil.which(command[0]):
-        return "", ""
+class _Answer(NamedTuple):
+    """A program either prints something or fails. One that is not installed does neither."""
+
+    output: str = ""
+    fault: str = ""
+
+
+def _ask(program: str, *arguments: str) -> _Answer:
+    """Run a program, and return what it printed or why it failed."""
+    if not shutil.which(program):
+        return _Answer()
     try:
-        done = subprocess.run(command, capture_output=True, errors="replace", timeout=30)
+        process = subprocess.run(
+            [program, *arguments], capture_output=True, errors="replace", timeout=30
+        )
     except (OSError, subprocess.SubprocessError) as error:
-        return "", f"`{command[0]}` failed: {error}"
-    if done.returncode:
-        words = (done.stderr or done.stdout).strip().partition("\n")[0].rstrip(".?")
-        return "", f"`{command[0]}` failed: {words or f'status {done.returncode}'}"
-    return done.stdout.strip(), ""
+        return _Answer(fault=f"`{program}` failed: {error}")
+    if process.returncode != 0:
+        message = (process.stderr or process.stdout).strip()
+        first_line = message.partition("\n")[0].rstrip(".?")
+        cause = first_line or f"status {process.returncode}"
+        return _Answer(fault=f"`{program}` failed: {cause}")
+    return _Answer(output=process.stdout.strip())
 
 
 def _processor() -> str:
-    info = Path("/proc/cpuinfo")
-    for line in info.read_text().splitlines() if info.exists() else []:
-        if line.startswith("model name"):
-            return line.partition(":")[2].strip()
-    return _ask("sysctl", "-n", "machdep.cpu.brand_string")[0] or platform.machine()
+    """Return the processor's model name, or failing that its architecture."""
+    cpuinfo = Path("/proc/cpuinfo")
+    if cpuinfo.exists():
+        for line in cpuinfo.read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return _ask("sysctl", "-n", "machdep.cpu.brand_string").output or platform.machine()
 
 
-def _container(name: str) -> int:
-    """A figure of Linux's memory limit, or 0 if there is none."""
-    file = Path("/sys/fs/cgroup") / name
-    text = file.read_text().strip() if file.exists() else ""
-    return int(text) if text.isdigit() else 0
+def _container_limit() -> int | None:
+    """Return the memory limit of this Linux container in bytes, or None if there is none."""
+    file = _CGROUP / "memory.max"
+    if not file.exists():
+        return None
+    limit = file.read_text().strip()
+    return int(limit) if limit.isdigit() else None
 
 
 def memory() -> int:
-    """Bytes of memory, within a container's limit if there is one."""
+    """Return the bytes of memory, within a container's limit if there is one."""
     total = psutil.virtual_memory().total
-    return min(total, _container("memory.max") or total)
+    limit = _container_limit()
+    return min(total, limit) if limit else total
 
 
 def free_memory() -> int:
-    """Bytes that new processes can have. A container's file cache would give way to them."""
-    free, stat = psutil.virtual_memory().available, Path("/sys/fs/cgroup/memory.stat")
-    if limit := _container("memory.max"):
-        figures = dict(line.split() for line in stat.read_text().splitlines())
-        return min(free, limit - int(figures["anon"]) - int(figures["shmem"]))
-    return free
+    """Return the bytes that new processes can have. A container's file cache counts as free."""
+    available = psutil.virtual_memory().available
+    limit = _container_limit()
+    if not limit:
+        return available
+    usage = dict(line.split() for line in (_CGROUP / "memory.stat").read_text().splitlines())
+    return min(available, limit - int(usage["anon"]) - int(usage["shmem"]))
 
 
 @cache
 def describe() -> dict[str, Any]:
-    gpus, fault = _ask("nvidia-smi", "--query-gpu=name", "--format=csv,noheader")
-    return {
+    """Return the facts about this machine that are stored with results."""
+    gpus = _ask("nvidia-smi", "--query-gpu=name", "--format=csv,noheader")
+    description = {
         "system": f"{platform.system()} {platform.machine()}",
         "processor": _processor(),
         "cores": cores(),
         "memory_gb": round(psutil.virtual_memory().total / 2**30),
-        "gpus": gpus.splitlines(),
+        "gpus": gpus.output.splitlines(),
         "python": platform.python_version(),
-    } | ({"gpu_fault": fault} if fault else {})
+    }
+    if gpus.fault:
+        description["gpu_fault"] = gpus.fault
+    return description
 
 
 def needs(requires: Sequence[str]) -> list[str]:
-    """A manifest's `requires` in words, with its limits on the operating system combined."""
-    systems = [_SYSTEMS[name] for name in requires if name in _SYSTEMS]
-    words = [" or ".join(sorted(set.intersection(*systems), key=str.lower))] if systems else []
-    return words + [_need(name) for name in requires if name not in _SYSTEMS]
+    """Put a manifest's `requires` into words. Limits on the operating system come first, as one."""
+    phrases = []
+    system_limits = [_SYSTEMS[name] for name in requires if name in _SYSTEMS]
+    if system_limits:
+        allowed_systems = set.intersection(*system_limits)
+        phrases.append(" or ".join(sorted(allowed_systems, key=str.lower)))
+    phrases += [_need(name) for name in requires if name not in _SYSTEMS]
+    return phrases
 
 
 def _need(name: str) -> str:
+    """Put one item of a manifest's `requires` into words."""
     if name in PLATFORMS:
         return PLATFORMS[name]
     if name == "gpu":
@@ -108,68 +136,109 @@ def _need(name: str) -> str:
 
 
 def unmet(requires: Sequence[str]) -> str:
-    """Why this machine cannot meet a manifest's `requires`, or "" if it can."""
+    """Return why this machine cannot meet a manifest's `requires`, or "" if it can."""
     for name in requires:
         if name in PLATFORMS:
-            system, processor = platform.system(), platform.machine()
-            fits = {
-                "posix": system != "Windows",
-                "not-macos": system != "Darwin",
-                "x86-64": processor in ("x86_64", "AMD64"),
-            }
-            if not fits[name]:
-                wanted = needs(requires)[0] if name in _SYSTEMS else PLATFORMS[name]
-                return f"needs {wanted}, but the machine runs {system} on {processor}"
-            continue
-        if name == "gpu":
-            found, fault = describe()["gpus"], describe().get("gpu_fault")
-        elif name == "namespaces":
-            found, fault = _ask(*UNSHARE, "echo", "yes")
-        elif (image := name.removeprefix("image:")) != name:
-            found, fault = _ask("docker", "images", "--quiet", image)
+            if not _is_platform(name):
+                needed = needs(requires)[0] if name in _SYSTEMS else PLATFORMS[name]
+                actual = f"{platform.system()} on {platform.machine()}"
+                return f"needs {needed}, but the machine runs {actual}"
         else:
-            found, fault = shutil.which(name), ""
-        if not found:
-            cause = f"but {fault}" if fault else "which was not available"
-            return f"needs {_need(name)}, {cause}"
+            answer = _probe(name)
+            if not answer.output:
+                cause = f"but {answer.fault}" if answer.fault else "which was not available"
+                return f"needs {_need(name)}, {cause}"
     return ""
 
 
+def _is_platform(name: str) -> bool:
+    """Return whether this machine is one of the `PLATFORMS`."""
+    return {
+        "posix": platform.system() != "Windows",
+        "not-macos": platform.system() != "Darwin",
+        "x86-64": platform.machine() in ("x86_64", "AMD64"),
+    }[name]
+
+
+def _probe(name: str) -> _Answer:
+    """Look for a GPU, namespaces, a Docker image or a program. No output means it is absent."""
+    if name == "gpu":
+        description = describe()
+        return _Answer("\n".join(description["gpus"]), description.get("gpu_fault", ""))
+    if name == "namespaces":
+        return _ask(*UNSHARE, "echo", "yes")
+    if name.startswith("image:"):
+        return _ask("docker", "images", "--quiet", name.removeprefix("image:"))
+    return _Answer(shutil.which(name) or "")
+
+
+class _Distribution(NamedTuple):
+    version: str
+    requirements: list[Requirement]
+
+
 @cache
-def _installed(package: str, extra: str) -> tuple[str, list[Requirement]] | None:
-    """A distribution's version, and what it requires with this extra."""
+def _installed(package: str, extra: str) -> _Distribution | None:
+    """Return a package's version and what it requires with this extra, or None if it is absent."""
     try:
-        found = metadata.distribution(package)
+        distribution = metadata.distribution(package)
     except metadata.PackageNotFoundError:
         return None
-    wanted = (Requirement(line) for line in found.requires or [])
-    return found.version, [r for r in wanted if not r.marker or r.marker.evaluate({"extra": extra})]
+    requirements = []
+    for line in distribution.requires or []:
+        requirement = Requirement(line)
+        if requirement.marker is None or requirement.marker.evaluate({"extra": extra}):
+            requirements.append(requirement)
+    return _Distribution(distribution.version, requirements)
 
 
 def versions(packages: Iterable[str], *, recursive: bool = False) -> dict[str, str]:
-    """The versions of those of the packages that are installed."""
-    found: dict[str, str] = {}
-    queue = [(canonicalize_name(name), "") for name in packages]
-    for name, extra in queue:  # it grows as dependencies turn up
-        if installed := _installed(name, extra):
-            found[name], needs = installed
-            more = {(canonicalize_name(r.name), e) for r in needs for e in ("", *r.extras)}
-            queue += sorted(more.difference(queue)) if recursive else []
-    return found
+    """Return the version of each installed package, and with `recursive` of all that it needs."""
+    version_by_name: dict[str, str] = {}
+    queue = [(canonicalize_name(name), "") for name in packages]  # pairs of a package and an extra
+    for name, extra in queue:  # The queue grows as dependencies turn up.
+        distribution = _installed(name, extra)
+        if distribution is None:
+            continue
+        version_by_name[name] = distribution.version
+        if recursive:
+            dependencies = {
+                (canonicalize_name(requirement.name), required_extra)
+                for requirement in distribution.requirements
+                for required_extra in ("", *requirement.extras)
+            }
+            queue += sorted(dependencies.difference(queue))
+    return version_by_name
 
 
 def extra_holds(extra: str, packages: Iterable[str]) -> bool:
-    """Whether one of fwguide's own extras names all these packages."""
-    _, needs = _installed("fwguide", extra) or ("", [])
-    return set(map(canonicalize_name, packages)) <= {canonicalize_name(r.name) for r in needs}
+    """Return whether one of fwguide's extras names all these packages."""
+    distribution = _installed("fwguide", extra)
+    requirements = distribution.requirements if distribution else []
+    names_in_extra = {canonicalize_name(requirement.name) for requirement in requirements}
+    return all(canonicalize_name(package) in names_in_extra for package in packages)
 
 
 @cache
 def _size(package: str) -> int:
+    """Add up the file sizes in a package's RECORD, which gives no size for bytecode."""
     record = metadata.distribution(package).read_text("RECORD") or ""
-    return sum(int(row[2]) for row in csv.reader(record.splitlines()) if row and row[2])
+    sizes = [row[2] for row in csv.reader(record.splitlines()) if row]  # path, hash, size
+    return sum(int(size) for size in sizes if size)
 
 
 def installed_size(*packages: str) -> dict[str, int]:
-    """Bytes, without bytecode, of the installed packages and of all that they require."""
+    """Measure the disk space that installed packages and their dependencies take.
+
+    Args:
+        *packages: The names of the packages, as you would give them to pip.
+
+    Returns:
+        The size in bytes, without bytecode, of each package and of each direct or indirect
+        dependency. A package that is not installed is left out.
+
+    Example:
+        >>> sizes = fwguide.installed_size("flax", "optax")
+        >>> megabytes = sum(sizes.values()) / 1e6
+    """
     return {name: _size(name) for name in versions(packages, recursive=True)}

@@ -1,4 +1,4 @@
-"""A CSV file as a spreadsheet saves it or a person types it."""
+"""Read a CSV file as a spreadsheet saves it or as a person types it."""
 
 import csv
 import io
@@ -11,11 +11,14 @@ from bs4 import UnicodeDammit
 from fwguide.base.errors import InputError
 
 MAX_BYTES = 200_000_000
+_SAMPLE_CHARACTERS = 2**16  # The separator is chosen from this much of the text.
 _ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "windows-1252")
 
 
 @dataclass(frozen=True)
 class Sheet:
+    """A sheet holds the text of a CSV file and the rows that were read from it."""
+
     text: str
     separator: str
     rows: dict[int, list[str]]  # trimmed, by the line on which each ends, without the empty ones
@@ -37,12 +40,14 @@ def read_text(path: Path) -> str:
 def read(path: Path, separators: str = ",;\t|") -> Sheet:
     """Read a table, whose cells are divided by whichever of `separators` fits its rows best."""
     text = read_text(path)
-    separator = max(separators, key=lambda mark: _regular_cells(text[: 2**16], mark))
+    sample = text[:_SAMPLE_CHARACTERS]
+    separator = max(separators, key=lambda candidate: _regular_cells(sample, candidate))
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     rows = {}
     try:
         for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
+            cells = [cell.strip() for cell in row]
+            if any(cells):
                 rows[reader.line_num] = cells
     except csv.Error as error:
         raise InputError(
@@ -52,11 +57,12 @@ def read(path: Path, separators: str = ",;\t|") -> Sheet:
 
 
 def _regular_cells(text: str, separator: str) -> int:
-    """How many cells this separator gives in the largest set of rows that are equally wide."""
-    widths = Counter(map(len, csv.reader(io.StringIO(text, newline=""), delimiter=separator)))
-    return max((width * count for width, count in widths.items() if width > 1), default=0)
+    """Count the cells that this separator gives in the largest set of equally wide rows."""
+    rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
+    rows_by_width = Counter(len(row) for row in rows if len(row) > 1)
+    return max((width * count for width, count in rows_by_width.items()), default=0)
 
 
 def heading(cell: str) -> str:
-    """One spelling for a column's name."""
+    """Normalise a column's name, so that `File name` and `file-name` both give `file_name`."""
     return "_".join(cell.casefold().replace("-", " ").split())

@@ -1,4 +1,4 @@
-"""Plain data becomes records, and what does not fit becomes a message that names its key."""
+"""Convert plain data to records, and explain what does not fit in a message that names its key."""
 
 import json
 from dataclasses import fields, is_dataclass
@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 T = TypeVar("T")
+Location = tuple[str | int, ...]  # the keys and list positions that lead to a value
 _adapter: Any = cache(TypeAdapter)
 
 
 def parse(kind: type[T], data: Any) -> T:
-    """Read what a person may have written. Raises ValueError with the first fault.
+    """Read what a person may have written, or raise ValueError with the first fault.
 
     Nothing is coerced and no key is ignored: a misspelling must not turn a check off.
     """
@@ -32,19 +33,42 @@ def restore(kind: type[T], data: Any) -> T:
 
 
 def _explain(kind: type, fault: Any) -> str:
-    # ("agree", 1, "tolerance") is the key `tolerance`, in "agree 2".
-    place = [str(part + 1) if isinstance(part, int) else part for part in fault["loc"]]
+    """Put one of pydantic's errors into words."""
+    location = fault["loc"]
     if fault["type"] == "value_error":
-        return ": ".join(filter(None, [" ".join(place), str(fault["ctx"]["error"])]))
-    last = max((i for i, part in enumerate(fault["loc"]) if isinstance(part, str)), default=0)
-    key, within = "".join(place[last : last + 1]), " ".join(place[:last])
+        return _within(location, str(fault["ctx"]["error"]))
+
+    parent, key = _split_at_key(location)
     if fault["type"] == "missing":
-        words = f"the key `{key}` is missing"
+        message = f"the key `{key}` is missing"
     elif fault["type"] in ("unexpected_keyword_argument", "extra_forbidden"):
-        words = f"unknown key `{key}`"
-        if is_dataclass(kind) and not within:
-            words += f"; the keys here are {', '.join(field.name for field in fields(kind))}"
+        message = f"unknown key `{key}`"
+        if is_dataclass(kind) and not parent:
+            message += f"; the keys here are {', '.join(field.name for field in fields(kind))}"
     else:
-        wanted = fault["msg"].replace("Input should", "must")
-        words = f"{f'`{key}`' if key else 'it'} {wanted}, not {fault['input']!r:.80}"
-    return f"{within}: {words}" if within else words
+        subject = f"`{key}`" if key else "it"
+        rule = fault["msg"].replace("Input should", "must")
+        message = f"{subject} {rule}, not {fault['input']!r:.80}"
+    return _within(parent, message)
+
+
+def _split_at_key(location: Location) -> tuple[Location, str]:
+    """Return the path to the last key, and that key. A bare list has a position in its place.
+
+    For example, ("agree", 1, "names", 0) gives ("agree", 1) and "names".
+    """
+    for index in reversed(range(len(location))):
+        if isinstance(location[index], str):
+            return location[:index], _name(location[index])
+    return (), _name(location[0]) if location else ""
+
+
+def _within(location: Location, message: str) -> str:
+    """Put a place in front of a message, as in "agree 2: the key `names` is missing"."""
+    place = " ".join(_name(part) for part in location)
+    return f"{place}: {message}" if place else message
+
+
+def _name(part: str | int) -> str:
+    """Return a key as it is, and a position in a list counted from 1."""
+    return str(part + 1) if isinstance(part, int) else part

@@ -1,1 +1,1 @@
-"""Jobs become runs, and checks become verdicts."""
+"""These modules turn jobs into runs, and checks into verdicts."""

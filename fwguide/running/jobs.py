@@ -1,4 +1,4 @@
-"""One job: taken from the cache or executed, unless something stands in its way."""
+"""Take one job's result from the cache, or execute the job if nothing stands in its way."""
 
 import re
 from dataclasses import dataclass, replace
@@ -24,43 +24,57 @@ _ATTEMPTS = 3
 
 @dataclass(frozen=True)
 class Outcome:
+    """An outcome is a job's run, with what the scheduler and later jobs need to know of it."""
+
     run: Run
     cached: bool = False
     files: Path | None = None  # what the script wrote, for the jobs that need it
-    digest: str = ""
+    digest: str = ""  # a key for those files
 
 
 def not_run(job: Job, reason: str = "") -> Run:
-    script = job.script
-    fields = (script.framework, script.filename, script.source, job.command)
-    return Run(job.name, *fields, "not run", reason)
+    """Return the record of a job that has not been executed."""
+    return Run(
+        name=job.name,
+        framework=job.script.framework,
+        filename=job.script.filename,
+        source=job.script.source,
+        command=job.command,
+        status="not run",
+        reason=reason,
+    )
 
 
 def known(job: Job, data: Dataset | None, inputs: dict[str, Outcome]) -> Outcome | None:
-    """A job's outcome, given the outcomes of its prerequisites; None if it must run.
+    """Return a job's outcome if that takes no process, or None if the job must run.
 
     `data` is the data set that the job or one of its prerequisites reads, if there is one.
+    `inputs` holds the outcomes of the prerequisites.
     """
     if reason := installing.missing(job.script.framework, job.script.packages):
         return Outcome(replace(not_run(job, reason), status="not installed"))
     if reason := _obstacle(job, inputs):
         return Outcome(not_run(job, reason))
     entry = _entry(job, data, inputs)
-    record = entry.read()  # without the lock: one that is being replaced reads as absent
-    return None if record is None else _outcome(_blank(job, data), record, entry, cached=True)
+    record = entry.read()  # This needs no lock: an entry that is being replaced reads as absent.
+    if record is None:
+        return None
+    return _outcome(_blank(job, data), record, entry, cached=True)
 
 
 def obtain(job: Job, data: Dataset | None, inputs: dict[str, Outcome], stop: Event) -> Outcome:
     """Run a job that was not `known`, unless another build has done so since."""
-    blank, entry = _blank(job, data), _entry(job, data, inputs)
-    folders = [outcome.files for outcome in inputs.values() if outcome.files]
+    blank = _blank(job, data)
+    entry = _entry(job, data, inputs)
+    input_folders = [outcome.files for outcome in inputs.values() if outcome.files]
     data_folder = data.path if data else None
     with entry.lock(stop):
-        if (record := entry.read()) is not None:
+        record = entry.read()
+        if record is not None:
             return _outcome(blank, record, entry, cached=True)
         for attempt in range(1, _ATTEMPTS + 1):
             with entry.draft() as draft:
-                run, stderr = execution.execute(job, blank, data_folder, folders, draft, stop)
+                run, stderr = execution.execute(job, blank, data_folder, input_folders, draft, stop)
                 # Even a run that passed is repeated, since another server may have answered it.
                 if _PORT_CLASH.search(stderr) and attempt < _ATTEMPTS:
                     continue
@@ -72,25 +86,33 @@ def obtain(job: Job, data: Dataset | None, inputs: dict[str, Outcome], stop: Eve
 
 
 def _blank(job: Job, data: Dataset | None) -> Run:
+    """Return a run that has the job's library versions and data set, but no result yet."""
     versions = machine.versions(job.script.packages)
-    note = data.note() if data and job.uses_data else {}
-    return replace(not_run(job), versions=versions, data=note)
+    data_note = data.note() if data and job.uses_data else {}
+    return replace(not_run(job), versions=versions, data=data_note)
 
 
 def _outcome(run: Run, record: dict[str, Any], entry: cache.Entry, cached: bool) -> Outcome:
+    """Fill in a run from the record of its cache entry."""
     digest = record.pop("digest")
     return Outcome(replace(run, **record), cached, entry.files, digest)
 
 
 def _obstacle(job: Job, inputs: dict[str, Outcome]) -> str:
-    isolation = ["namespaces"] if job.settings.isolated else []
-    if reason := machine.unmet([*job.settings.requires, *isolation]):
+    """Return why the machine or a prerequisite keeps a job from running, or "" if neither does."""
+    requires = list(job.settings.requires)
+    if job.settings.isolated:
+        requires.append("namespaces")
+    if reason := machine.unmet(requires):
         return reason
-    unfinished = (name for name, outcome in inputs.items() if outcome.files is None)
-    return next((f"needs the files of {name}, which did not finish" for name in unfinished), "")
+    for name, outcome in inputs.items():
+        if outcome.files is None:
+            return f"needs the files of {name}, which did not finish"
+    return ""
 
 
 def _entry(job: Job, data: Dataset | None, inputs: dict[str, Outcome]) -> cache.Entry:
+    """Return the cache entry for a job with this data set and these prerequisites."""
     digests = [outcome.digest for outcome in inputs.values()]
     key = keys.for_cache(job, data if job.uses_data else None, digests)
     # Each data set has a slot of its own, so that alternating between two runs nothing again.

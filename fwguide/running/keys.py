@@ -1,4 +1,4 @@
-"""What a run's result depends on. A cached result and a saved result both take it from here."""
+"""Compute keys for what a run depends on. Cached results and saved results both use them."""
 
 import glob
 import os
@@ -15,7 +15,7 @@ from fwguide.topics.catalog import Job
 
 SCRIPT = "script or command"
 
-# The code between a script and its result. An edit here makes every saved result out of date.
+# This code stands between a script and its result, so an edit makes every saved result out of date.
 _RUNNER = (
     "running/execution.py",
     "running/scratch.py",
@@ -28,7 +28,7 @@ _RUNNER = (
     "frameworks/protocol.py",
     "frameworks/*/__init__.py",
 )
-# The code of `fwguide.record` and `fwguide.diff`, which counts only for runs that use them.
+# This is the code of `fwguide.record` and `fwguide.diff`. It counts only for runs that use them.
 _PORTING_TOOLS = ("diagnose/**/*.py", "frameworks/**/*.py")
 _USES_PORTING_TOOLS = re.compile(
     r"import fwguide\b|fwguide\.diagnose|from fwguide import [^\n]*\b(diff|record)\b"
@@ -40,15 +40,17 @@ _TERRAFORM = ("TF_CLI_", "TF_PLUGIN_CACHE", "TF_TOKEN_", "TF_VAR_")
 
 
 def recipe(job: Job) -> dict[str, str]:
-    """A key for each thing in the project that decides a job's result, by its name for readers.
+    """Return a key for each thing that decides a job's result, by its name for readers.
 
     The keys are the same on every machine, in every folder, and whatever is installed.
     """
-    settings = {k: value for k, value in asdict(job.settings).items() if k not in _SCHEDULING}
+    settings = {
+        name: value for name, value in asdict(job.settings).items() if name not in _SCHEDULING
+    }
     harness = _texts(job.harness, ["**/*.py"]) if job.settings.driver else {}
     sources = [(paths.examples() / name).read_text("utf-8-sig") for name in job.settings.sources]
-    executed = [job.script.source, *harness.values(), *sources]
-    uses_tools = any(map(_USES_PORTING_TOOLS.search, executed))
+    executed_code = [job.script.source, *harness.values(), *sources]
+    uses_tools = any(_USES_PORTING_TOOLS.search(code) for code in executed_code)
     tools = _texts(paths.PACKAGE, _PORTING_TOOLS) if uses_tools else {}
     return {
         SCRIPT: cache.key(job.script.source, job.command, job.reads),
@@ -60,20 +62,22 @@ def recipe(job: Job) -> dict[str, str]:
 
 
 def for_cache(job: Job, data: Dataset | None, input_digests: list[str]) -> str:
-    """The key of a run on this machine, given the digests of its prerequisites' files."""
+    """Return the key of a run on this machine, given the digests of its prerequisites' files."""
     data_digest = data.digest if data else None
     return cache.key(recipe(job), data_digest, input_digests, surroundings(job.script.packages))
 
 
 def origin(job: Job, prerequisites: list[Job], source: str, data: Dataset | None) -> Origin:
-    """What a saved result of this job would depend on, in a form that another machine can check.
+    """Return what a saved result of this job depends on, in a form that any machine can check.
 
     `prerequisites` includes the indirect ones. They count by their recipes, because the files that
     they write differ between machines. `data` is what `source` was prepared into, or None if
     neither the job nor a prerequisite reads it.
     """
-    recipes = {other.id: recipe(other) for other in prerequisites}
-    packages = {name for one in (job, *prerequisites) for name in one.script.packages}
+    recipes = {prerequisite.id: recipe(prerequisite) for prerequisite in prerequisites}
+    packages = set(job.script.packages)
+    for prerequisite in prerequisites:
+        packages.update(prerequisite.script.packages)
     return Origin(
         parts=recipe(job) | {"prerequisites": cache.key(recipes)},
         data_name=data.name if data else "",
@@ -85,16 +89,17 @@ def origin(job: Job, prerequisites: list[Job], source: str, data: Dataset | None
 
 
 def runner_code() -> str:
-    """A key for the code that starts a script and reads its values."""
+    """Return a key for the code that starts a script and reads its values."""
     return cache.key(_texts(paths.PACKAGE, _RUNNER))
 
 
 def surroundings(packages: Iterable[str]) -> list[object]:
-    """What can change a result from outside the project: libraries, machine and variables."""
+    """Return what can change a result from outside the project: libraries, machine, variables."""
     return [machine.versions(packages, recursive=True), machine.describe(), _variables()]
 
 
 def _variables() -> dict[str, str]:
+    """Return the environment variables that configure a framework."""
     prefixes = tuple(prefix for framework in FRAMEWORKS.values() for prefix in framework.variables)
     return {
         name: value
@@ -104,7 +109,7 @@ def _variables() -> dict[str, str]:
 
 
 def _data_key(source: str, data: Dataset) -> str:
-    """A built-in data set counts by its archive, since JPEG encoders differ between machines."""
+    """Return a data set's key. A built-in one counts by its archive, since JPEG encoders differ."""
     if source == "sample":
         return cache.key(cache.checksum(paths.PACKAGE / "datasets" / "sample.npz"))
     if source == "imagenette":
@@ -113,12 +118,12 @@ def _data_key(source: str, data: Dataset) -> str:
 
 
 def _texts(folder: Path, patterns: Iterable[str]) -> dict[str, str]:
-    """The matching files' texts by name. Reading them as text hides Windows' line endings."""
+    """Read the matching files, by name. Reading them as text hides Windows' line endings."""
     texts: dict[str, str] = {}
     for pattern in patterns:
-        # Plain strings, since this runs for every job and `Path` costs more than the reading.
+        # Paths are plain strings here: this runs for every job, and `Path` costs more than reading.
         names = glob.glob(pattern, root_dir=folder, recursive=True)
-        if not names:  # code that has moved away must not give a constant key
+        if not names:  # Code that has moved away must not give a constant key.
             raise FileNotFoundError(f"there is no code at {folder / pattern}")
         for name in names:
             with open(os.path.join(folder, name), encoding="utf-8-sig") as file:

@@ -1,4 +1,4 @@
-"""Saved results of the runs that need `--full`, which other builds show in their place."""
+"""Save the results of runs that need `--full`, so that other builds can show them."""
 
 import json
 import re
@@ -22,7 +22,7 @@ _LIBRARIES_NAMED = 3
 
 @dataclass(frozen=True)
 class _SavedResult:
-    """The fields of a `Run` that are saved."""
+    """These are the fields of a `Run` that are saved."""
 
     origin: Origin
     recorded: str
@@ -36,12 +36,14 @@ class _SavedResult:
 
 @dataclass(frozen=True)
 class _File:
+    """This is the content of a topic's recorded.json."""
+
     format: Literal[2]
     runs: dict[str, _SavedResult]
 
 
 def stand_in(job: Job, blank: Run, current: Origin) -> Run:
-    """The job's run in a build without `--full`: its saved result, unless that is out of date."""
+    """Fill in `blank` with the job's saved result, or with the reason why it cannot be shown."""
     saved = _read(job.topic).get(job.name)
     if saved is None:
         return replace(blank, reason="runs only with `--full` and has no saved result")
@@ -56,22 +58,24 @@ def stand_in(job: Job, blank: Run, current: Origin) -> Run:
 
 def save(topic: Topic, result: TopicResult) -> list[str]:
     """Save the topic's `full` runs that finished, and return their names. Others are kept."""
-    slow = [job.name for job in topic.jobs if job.settings.full]
-    when = f"{datetime.now(UTC).date().isoformat()} on {machine.describe()['processor']}"
-    fresh = {
-        run.name: restore(_SavedResult, asdict(run) | {"recorded": when})
+    slow_jobs = {job.name for job in topic.jobs if job.settings.full}
+    today = datetime.now(UTC).date().isoformat()
+    date_and_processor = f"{today} on {machine.describe()['processor']}"
+    new_results = {
+        run.name: restore(_SavedResult, asdict(run) | {"recorded": date_and_processor})
         for run in result.runs
-        if run.name in slow and run.status == "passed" and not run.recorded
+        if run.name in slow_jobs and run.status == "passed" and not run.recorded
     }
-    if fresh:
-        runs = {name: row for name, row in (_read(topic.name) | fresh).items() if name in slow}
-        text = _SCRATCH.sub("", json.dumps(asdict(_File(2, runs))))
-        cache.replace_file(_path(topic.name), text.encode() + b"\n")
-    return list(fresh)
+    if new_results:
+        all_results = _read(topic.name) | new_results
+        runs = {name: saved for name, saved in all_results.items() if name in slow_jobs}
+        text = json.dumps(asdict(_File(format=2, runs=runs)))
+        cache.replace_file(_path(topic.name), _SCRATCH.sub("", text).encode() + b"\n")
+    return list(new_results)
 
 
 def _changes(saved: Origin, current: Origin) -> list[str]:
-    """The names of what has changed, among the things that make a saved result out of date."""
+    """Name what has changed, among the things that make a saved result out of date."""
     changed = [name for name, key in saved.parts.items() if current.parts.get(name) != key]
     same_name = saved.data_name == current.data_name
     if same_name and saved.data_key and saved.data_key != current.data_key:
@@ -80,25 +84,43 @@ def _changes(saved: Origin, current: Origin) -> list[str]:
 
 
 def _caveats(saved: _SavedResult, current: Origin) -> dict[str, str]:
-    """The differences from this build that leave a saved result worth showing, with a note."""
-    origin, caveats = saved.origin, {}
+    """Return the differences from this build that need a note, but leave a result worth showing."""
+    origin = saved.origin
+    caveats = {}
     if origin.parts.keys() != current.parts.keys():
         caveats["an earlier version of fwguide"] = (
             "only its script and its command are known to be unchanged"
         )
     if origin.data_name and origin.data_name != current.data_name:
         caveats["another data set"] = f"`{origin.data_name}`"
-    if others := installing.other_versions(origin.libraries):
-        direct_first = sorted(others, key=lambda name: name not in saved.versions)
-        named = [
-            f"{name} {origin.libraries[name]} (this build has {others[name]})"
-            for name in direct_first[:_LIBRARIES_NAMED]
-        ]
-        rest = f" and {len(others) - len(named)} more" if len(others) > len(named) else ""
-        caveats["other library versions"] = ", ".join(named) + rest
-    if variables := {name for name, _ in origin.variables.items() ^ current.variables.items()}:
-        caveats["other environment variables"] = ", ".join(f"`{v}`" for v in sorted(variables))
+    if libraries := _changed_libraries(saved):
+        caveats["other library versions"] = libraries
+    if variables := _changed_variables(origin, current):
+        caveats["other environment variables"] = variables
     return caveats
+
+
+def _changed_libraries(saved: _SavedResult) -> str:
+    """Name the first few libraries whose version has changed, the script's direct ones first."""
+    saved_versions = saved.origin.libraries
+    new_versions = installing.other_versions(saved_versions)
+    direct = [name for name in new_versions if name in saved.versions]
+    indirect = [name for name in new_versions if name not in saved.versions]
+    names = direct + indirect
+    text = ", ".join(
+        f"{name} {saved_versions[name]} (this build has {new_versions[name]})"
+        for name in names[:_LIBRARIES_NAMED]
+    )
+    if len(names) > _LIBRARIES_NAMED:
+        text += f" and {len(names) - _LIBRARIES_NAMED} more"
+    return text
+
+
+def _changed_variables(saved: Origin, current: Origin) -> str:
+    """Name the environment variables that have been set, unset or changed."""
+    names = sorted(saved.variables.keys() | current.variables.keys())
+    changed = [name for name in names if saved.variables.get(name) != current.variables.get(name)]
+    return ", ".join(f"`{name}`" for name in changed)
 
 
 def _path(topic: str) -> Path:
@@ -106,6 +128,7 @@ def _path(topic: str) -> Path:
 
 
 def _read(topic: str) -> dict[str, _SavedResult]:
+    """Read a topic's saved results, by the name of the run."""
     path = _path(topic)
     if not path.exists():
         return {}
@@ -116,13 +139,22 @@ def _read(topic: str) -> dict[str, _SavedResult]:
 
 
 def _upgraded(file: Any) -> Any:
-    """Format 1 had one `key` in place of the origin, and it covered only the script and command."""
+    """Convert the content of a file in format 1 to format 2, and return any other as it is.
+
+    Format 1 had one `key` in place of the origin, which covered only the script and its command.
+    """
     match file:
         case {"format": 1, "runs": dict(runs)}:
             for run in runs.values():
                 match run:
                     case {"key": key, "versions": versions, "data": dict(data)}:
-                        origin = Origin({keys.SCRIPT: key}, data.get("name", ""), "", versions, {})
+                        origin = Origin(
+                            parts={keys.SCRIPT: key},
+                            data_name=data.get("name", ""),
+                            data_key="",
+                            libraries=versions,
+                            variables={},
+                        )
                         run["origin"] = asdict(origin)
                         del run["key"]
             return file | {"format": 2}

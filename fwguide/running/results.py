@@ -1,4 +1,4 @@
-"""What happened: plain records that every later stage reads and that serialise to JSON."""
+"""These plain records say what happened. Later stages read them, and they serialise to JSON."""
 
 from dataclasses import asdict, dataclass, field
 from fnmatch import fnmatchcase
@@ -9,11 +9,22 @@ from fwguide.topics import script_text
 from fwguide.topics.manifest import Trap
 
 LEFT_OUT = "was left out by `--only`"
+_SUMMARY_FIELDS = (
+    "name",
+    "framework",
+    "status",
+    "reason",
+    "seconds",
+    "versions",
+    "data",
+    "recorded",
+    "caveats",
+)
 
 
 @dataclass(frozen=True)
 class Origin:
-    """What a saved result came from, which a later build compares with its own."""
+    """An origin says what a saved result came from. A later build compares it with its own."""
 
     parts: dict[str, str]  # a key for the script, the settings, the prerequisites and so on
     data_name: str  # empty if neither the run nor a prerequisite reads a data set
@@ -24,7 +35,7 @@ class Origin:
 
 @dataclass(frozen=True)
 class Run:
-    """One script in one process."""
+    """A run is one execution of one script, with its result."""
 
     name: str
     framework: str
@@ -55,25 +66,27 @@ class Run:
 
     @property
     def caveat_sentences(self) -> list[str]:
-        """How the build that saved this result differed from this one, for readers."""
+        """Say, for readers, how the build that saved this result differed from this one."""
         return [
             f"The result was saved with {kind}: {details}."
             for kind, details in self.caveats.items()
         ]
 
     def lines(self, *without: str) -> int:
-        """Lines of code, without imports, comments, settings and the named regions."""
+        """Count the lines of code, without imports, comments, settings and the named regions."""
         return script_text.count_lines(self.source, without)
 
     def output(self, region: str = "") -> str:
-        """What the script, or one region of it, printed."""
-        lines = script_text.regions(self.source)[region].lines if region else None
-        return "".join(text for line, text in self.chunks if lines is None or line in lines)
+        """Return what the script printed, or only what one of its regions printed."""
+        if not region:
+            return "".join(text for _, text in self.chunks)
+        region_lines = script_text.regions(self.source)[region].lines
+        return "".join(text for line, text in self.chunks if line in region_lines)
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """The outcome of one check."""
+    """A verdict is the result of one check."""
 
     kind: str
     title: str
@@ -85,13 +98,15 @@ class Verdict:
     relative: bool
     difference: float | None = None  # the largest for `agree`, the smallest for `differ`
     reason: str = ""
-    against: str = ""  # each run's own name that it was compared with
-    recorded: list[str] = field(default_factory=list)  # the runs that are recordings
+    against: str = ""  # the variable of each run that holds its reference value
+    recorded: list[str] = field(default_factory=list)  # the runs that are saved results
     sides: list[list[str]] = field(default_factory=list)  # for `differ`, the runs that are alike
 
 
 @dataclass(frozen=True)
 class TopicResult:
+    """This holds the runs of one topic and the verdicts of its checks."""
+
     name: str
     title: str
     runs: list[Run]
@@ -101,69 +116,85 @@ class TopicResult:
     names: dict[str, str] = field(default_factory=dict)  # of scripts and variants, for readers
 
     def label(self, run: str) -> str:
-        """A run's name for readers, in the topic's own words where it has them."""
+        """Return a run's name for readers, in the topic's own words where it has them."""
         script, _, variant = run.partition(":")
-        name, note = self.names.get(script) or label(script), self.names.get(variant, variant)
-        return f"{name} ({note})" if note else name
+        script_label = self.names.get(script) or label(script)
+        variant_label = self.names.get(variant, variant)
+        return f"{script_label} ({variant_label})" if variant_label else script_label
 
     def select(self, pattern: str = "*") -> list[Run]:
-        """The runs whose names match a pattern such as `*:train`."""
-        found = [run for run in self.runs if fnmatchcase(run.name, pattern)]
-        if not found:
+        """Return the runs whose names match a pattern such as `*:train`."""
+        matches = [run for run in self.runs if fnmatchcase(run.name, pattern)]
+        if not matches:
             raise KeyError(f"{self.name} has no run that matches {pattern!r}")
-        return found
+        return matches
 
     def values(self, name: str, pattern: str = "*") -> dict[str, Any]:
-        """A kept value by run, for the matching runs that finished.
+        """Return one kept value from each matching run that finished, by the name of the run.
 
         The keys leave out the variant where all those runs have the same one.
         """
         runs = self.select(pattern)
-        short = len({run.variant for run in runs}) == 1
+        same_variant = len({run.variant for run in runs}) == 1
         finished = [run for run in runs if run.status == "passed"]
         for run in finished:
             if name not in run.values:
                 raise KeyError(f"{self.name}/{run.name} did not keep {name!r}; add it to `keep`")
-        return {run.script if short else run.name: run.values[name] for run in finished}
+        if same_variant:
+            return {run.script: run.values[name] for run in finished}
+        return {run.name: run.values[name] for run in finished}
 
     def check(self, title: str) -> Verdict:
+        """Return the verdict of the check with this title."""
         for verdict in self.checks:
             if verdict.title == title:
                 return verdict
         raise KeyError(f"{self.name} has no check titled {title!r}")
 
     def problems(self, strict: bool = False) -> list[str]:
-        """What must fail a build, each with its topic, framework and cause."""
-        bad = ("failed", "changed", "not installed") if strict else ("failed",)
-        found = [f"{self.name}/{r.name}: {r.reason}" for r in self.runs if r.status in bad]
-        found += [f"{self.name}: {c.title}: {c.reason}" for c in self.checks if c.status in bad]
+        """Return a message for everything that must fail a build, with its topic and its cause.
+
+        With `strict`, a changed result, a missing package and a deprecation warning count too.
+        """
+        failing = ("failed", "changed", "not installed") if strict else ("failed",)
+        messages = []
+        for run in self.runs:
+            if run.status in failing:
+                messages.append(f"{self.name}/{run.name}: {run.reason}")
+        for check in self.checks:
+            if check.status in failing:
+                messages.append(f"{self.name}: {check.title}: {check.reason}")
         if strict:
-            found += [f"{self.name}/{r.name}: {text}" for r in self.runs for text in r.deprecations]
-        return found
+            for run in self.runs:
+                messages += [f"{self.name}/{run.name}: {warning}" for warning in run.deprecations]
+        return messages
 
     @property
     def status(self) -> str:
+        """Sum up the runs and the checks in a word or two."""
         if self.problems():
             return "failed"
-        if any(c.status == "changed" for c in self.checks) or any(
-            r.deprecations for r in self.runs
-        ):
+        check_changed = any(check.status == "changed" for check in self.checks)
+        has_deprecations = any(run.deprecations for run in self.runs)
+        if check_changed or has_deprecations:
             return "changed"
         finished = [run.status == "passed" for run in self.runs]
         if not all(finished):
             return "partly run" if any(finished) else "not run"
-        recorded = [bool(run.recorded) for run in self.runs]
-        return "recorded" if all(recorded) else "partly recorded" if any(recorded) else "passed"
+        if all(run.recorded for run in self.runs):
+            return "recorded"
+        if any(run.recorded for run in self.runs):
+            return "partly recorded"
+        return "passed"
 
     def summary(self) -> dict[str, Any]:
-        """The public form, for `--json` and `results.json`."""
-        fields = "name framework status reason seconds versions data recorded caveats"
+        """Return the public form of the result, for `--json` and `results.json`."""
         return {
             "name": self.name,
             "title": self.title,
             "status": self.status,
             "runs": [
-                {key: getattr(run, key) for key in fields.split()} | {"output": run.output()}
+                {key: getattr(run, key) for key in _SUMMARY_FIELDS} | {"output": run.output()}
                 for run in self.runs
             ],
             "checks": [asdict(verdict) for verdict in self.checks],

@@ -1,5 +1,6 @@
-"""Many jobs: put them in order, run as many at once as fit, and judge their topics."""
+"""Put jobs in order, run as many at once as fit, and evaluate their topics' checks."""
 
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from graphlib import TopologicalSorter
@@ -13,144 +14,206 @@ from fwguide.running.results import LEFT_OUT, Origin, Run, TopicResult, Verdict
 from fwguide.topics import catalog, installing
 from fwguide.topics.catalog import Job, Topic
 
+_GIGABYTE = 1e9
+
 
 def run(
     topics: list[Topic], data: str = "sample", full: bool = False, only: set[str] | None = None
 ) -> list[TopicResult]:
-    """The topics' results. With `only`, just those topics and their prerequisites run."""
+    """Run the topics and return their results.
+
+    With `only`, just the topics of those names and their prerequisites run.
+    """
     chosen = [topic for topic in topics if only is None or topic.name in only]
     jobs = catalog.with_needs([job for topic in chosen for job in topic.jobs])
     job_data = _datasets(jobs, data)
-    outcomes = _run_jobs(jobs, job_data, _origins(jobs, data, job_data), full)
-    failures = {name for name, outcome in outcomes.items() if outcome.run.status == "failed"}
+    outcomes = _Scheduler(jobs, job_data, _origins(jobs, data, job_data), full).run()
+    runs = {job_id: outcome.run for job_id, outcome in outcomes.items()}
+    failed_jobs = [jobs[job_id] for job_id in runs if runs[job_id].status == "failed"]
     prerequisites = _prerequisites(jobs)
 
     results = []
     for topic in topics:
-        runs = [outcomes[j.id].run if j.id in jobs else not_run(j, LEFT_OUT) for j in topic.jobs]
-        checks = [_with_drift(agreement.judge(check, runs), runs) for check in topic.checks]
-        causes = failures & {name for job in topic.jobs for name in prerequisites.get(job.id, ())}
-        blocked_by = sorted(name for name in causes if jobs[name].topic != topic.name)
-        results.append(
-            TopicResult(topic.name, topic.title, runs, checks, topic.traps, blocked_by, topic.names)
-        )
+        needed = {need for job in topic.jobs for need in prerequisites.get(job.id, ())}
+        blocked_by = [job.id for job in failed_jobs if job.id in needed and job.topic != topic.name]
+        results.append(_topic_result(topic, runs, sorted(blocked_by)))
     # A failed prerequisite in a topic that was not asked for must not pass unnoticed.
-    shown = {topic.name for topic in topics}
-    for name, outcome in outcomes.items():
-        if outcome.run.status == "failed" and jobs[name].topic not in shown:
-            results.append(TopicResult(jobs[name].topic, name, [outcome.run], []))
+    topic_names = {topic.name for topic in topics}
+    for job in failed_jobs:
+        if job.topic not in topic_names:
+            results.append(TopicResult(job.topic, title=job.id, runs=[runs[job.id]], checks=[]))
     return results
 
 
 def saved_results(topics: list[Topic]) -> dict[str, Run]:
-    """What a default build shows for each run that needs `--full`, by its id. Nothing is run."""
+    """Return what a default build shows for each run that needs `--full`, by id. Nothing is run."""
     jobs = catalog.with_needs([job for topic in topics for job in topic.jobs])
     origins = _origins(jobs, "sample", _datasets(jobs, "sample"))
     return {
-        name: recordings.stand_in(jobs[name], not_run(jobs[name]), origin)
-        for name, origin in origins.items()
+        job_id: recordings.stand_in(jobs[job_id], not_run(jobs[job_id]), origin)
+        for job_id, origin in origins.items()
     }
 
 
+def _topic_result(topic: Topic, runs_by_id: dict[str, Run], blocked_by: list[str]) -> TopicResult:
+    """Collect a topic's runs and evaluate its checks."""
+    runs = [runs_by_id.get(job.id) or not_run(job, LEFT_OUT) for job in topic.jobs]
+    checks = [_with_drift(agreement.judge(check, runs), runs) for check in topic.checks]
+    return TopicResult(topic.name, topic.title, runs, checks, topic.traps, blocked_by, topic.names)
+
+
 def _prerequisites(jobs: dict[str, Job]) -> dict[str, set[str]]:
-    """Each job's direct and indirect prerequisites. In `jobs`, a job comes after its own."""
+    """Return each job's direct and indirect prerequisites, which must come before it in `jobs`."""
     prerequisites: dict[str, set[str]] = {}
-    for name, job in jobs.items():
-        prerequisites[name] = set(job.needs).union(*(prerequisites[need] for need in job.needs))
+    for job_id, job in jobs.items():
+        prerequisites[job_id] = set(job.needs)
+        for need in job.needs:
+            prerequisites[job_id] |= prerequisites[need]
     return prerequisites
 
 
 def _origins(
     jobs: dict[str, Job], source: str, data: dict[str, datasets.Dataset]
 ) -> dict[str, Origin]:
-    """What each job that needs `--full` depends on, noted before anything runs."""
-    return {
-        name: keys.origin(jobs[name], [jobs[need] for need in needs], source, data.get(name))
-        for name, needs in _prerequisites(jobs).items()
-        if jobs[name].settings.full
-    }
+    """Note what each job that needs `--full` depends on, before anything runs."""
+    origins = {}
+    for job_id, needs in _prerequisites(jobs).items():
+        job = jobs[job_id]
+        if job.settings.full:
+            prerequisites = [jobs[need] for need in needs]
+            origins[job_id] = keys.origin(job, prerequisites, source, data.get(job_id))
+    return origins
 
 
 def _with_drift(verdict: Verdict, runs: list[Run]) -> Verdict:
+    """Add to a failed check's reason the libraries that are not at their pinned versions."""
     if verdict.status != "failed":
         return verdict
-    used = {name for run in runs if run.name in verdict.runs for name in run.versions}
-    return replace(verdict, reason=verdict.reason + installing.drift(used))
+    packages = {name for run in runs if run.name in verdict.runs for name in run.versions}
+    return replace(verdict, reason=verdict.reason + installing.drift(packages))
 
 
 def _datasets(jobs: dict[str, Job], data: str) -> dict[str, datasets.Dataset]:
-    """The data set of each job that reads one, itself or through a prerequisite."""
-    users = [job for job in jobs.values() if job.uses_data]
-    if not users and data == "sample":
+    """Prepare the data set of each job that reads one, itself or through a prerequisite."""
+    readers = {job_id for job_id, job in jobs.items() if job.uses_data}
+    if not readers and data == "sample":
         return {}
     whole = datasets.prepare(data)
     terminal.report_skipped(whole.reasons, whole.notes)
-    limits = {job.id: tuple(job.settings.subset.items()) for job in users}
-    parts = {limit: datasets.subset(whole, dict(limit)) for limit in set(limits.values())}
-    indirect = {name: whole for name, needs in _prerequisites(jobs).items() if needs & set(limits)}
-    return indirect | {name: parts[limit] for name, limit in limits.items()}
+
+    subsets: dict[tuple[tuple[str, int], ...], datasets.Dataset] = {}
+    job_data = {}
+    for job_id, needs in _prerequisites(jobs).items():
+        if job_id in readers:
+            sizes = tuple(jobs[job_id].settings.subset.items())
+            if sizes not in subsets:
+                subsets[sizes] = datasets.subset(whole, dict(sizes))
+            job_data[job_id] = subsets[sizes]
+        elif needs & readers:
+            job_data[job_id] = whole
+    return job_data
 
 
 def fits(job: Job, running: list[Job], room: int) -> bool:
-    """Whether a job may start beside these, given the bytes that were free before any started.
+    """Return whether a job may start beside the running ones.
 
-    One job always may, since its `memory` is only an estimate. A timed one runs alone.
+    `room` is the bytes that were free before any of them started. One job may always start, since
+    its `memory` is only an estimate. A timed job runs alone.
     """
+    if not running:
+        return True
     together = [other.settings for other in (job, *running)]
-    return not running or (
-        not any(settings.timed for settings in together)
-        and sum(settings.cores for settings in together) <= machine.cores()
-        # The running jobs may not have taken theirs yet, and other programs may have grown.
-        and sum(settings.memory for settings in together) * 1e9 <= room
-        and job.settings.memory * 1e9 <= machine.free_memory()
-    )
+    if any(settings.timed for settings in together):
+        return False
+    if sum(settings.cores for settings in together) > machine.cores():
+        return False
+    # The running jobs may not have taken their memory yet, so their estimates count.
+    if sum(settings.memory for settings in together) * _GIGABYTE > room:
+        return False
+    # Other programs may have grown since `room` was measured.
+    return job.settings.memory * _GIGABYTE <= machine.free_memory()
 
 
-def _run_jobs(
-    jobs: dict[str, Job], data: dict[str, datasets.Dataset], origins: dict[str, Origin], full: bool
-) -> dict[str, Outcome]:
-    order = TopologicalSorter({name: job.needs for name, job in jobs.items()})
-    order.prepare()
-    outcomes: dict[str, Outcome] = {}
-    running: dict[Future[Outcome], Job] = {}
-    ready: list[Job] = []
+class _Scheduler:
+    """A scheduler takes each job from waiting, through ready and running, to its outcome."""
 
-    def inputs(job: Job) -> dict[str, Outcome]:
-        return {name: outcomes[name] for name in job.needs}
+    def __init__(
+        self,
+        jobs: dict[str, Job],
+        data: dict[str, datasets.Dataset],
+        origins: dict[str, Origin],
+        full: bool,
+    ) -> None:
+        self._jobs = jobs
+        self._data = data
+        self._origins = origins
+        self._full = full
+        self._order = TopologicalSorter({job_id: job.needs for job_id, job in jobs.items()})
+        self._ready: list[Job] = []  # Their prerequisites have finished, and they need a process.
+        self._running: dict[Future[Outcome], Job] = {}
+        self._outcomes: dict[str, Outcome] = {}
+        self._room = 0  # the bytes that were free when no job was last running
 
-    def look_up(job: Job) -> Outcome | None:
-        if job.settings.full and not full:
-            return Outcome(recordings.stand_in(job, not_run(job), origins[job.id]), cached=True)
-        return known(job, data.get(job.id), inputs(job))
+    def run(self) -> dict[str, Outcome]:
+        """Return the outcome of every job, by its id."""
+        self._order.prepare()
+        stop = Event()
+        pool = ThreadPoolExecutor(machine.cores())
+        try:
+            with terminal.progress("Running examples", len(self._jobs)) as advance:
+                while self._order.is_active():
+                    self._look_up_unblocked(advance)
+                    self._start_what_fits(pool, stop)
+                    for future in wait(self._running, return_when=FIRST_COMPLETED).done:
+                        self._finish(self._running.pop(future), future.result())
+                        advance(1)
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+        return self._outcomes
 
-    def finish(job: Job, outcome: Outcome) -> None:
-        if job.settings.full and full:
-            outcome = replace(outcome, run=replace(outcome.run, origin=origins[job.id]))
-        outcomes[job.id] = outcome
-        if (seconds := outcome.run.seconds) and not outcome.cached:
-            terminal.note(f"ran {job.id}: {outcome.run.status} in {seconds:.1f} s")
-        order.done(job.id)
-        advance(1)
+    def _look_up_unblocked(self, advance: Callable[[int], None]) -> None:
+        """Finish the unblocked jobs that need no process, and mark the others as ready.
 
-    stop, pool, room = Event(), ThreadPoolExecutor(machine.cores()), 0
-    try:
-        with terminal.progress("Running examples", len(jobs)) as advance:
-            while order.is_active():
-                # What needs no process is looked up here: threads would only fight over the GIL.
-                while names := order.get_ready():
-                    for job in (jobs[name] for name in names):
-                        if outcome := look_up(job):
-                            finish(job, outcome)
-                        else:
-                            ready.append(job)
-                room = room if running else machine.free_memory()
-                for job in sorted(ready, key=lambda job: job.settings.timed):
-                    if fits(job, list(running.values()), room):
-                        ready.remove(job)
-                        running[pool.submit(obtain, job, data.get(job.id), inputs(job), stop)] = job
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    finish(running.pop(future), future.result())
-    finally:
-        stop.set()
-        pool.shutdown(cancel_futures=True)
-    return outcomes
+        This happens in the main thread, because several threads would only compete for the GIL.
+        """
+        while job_ids := self._order.get_ready():
+            for job_id in job_ids:
+                job = self._jobs[job_id]
+                if outcome := self._look_up(job):
+                    self._finish(job, outcome)
+                    advance(1)
+                else:
+                    self._ready.append(job)
+
+    def _look_up(self, job: Job) -> Outcome | None:
+        """Return a job's saved or cached outcome, or None if it must run."""
+        if job.settings.full and not self._full:
+            saved = recordings.stand_in(job, not_run(job), self._origins[job.id])
+            return Outcome(saved, cached=True)
+        return known(job, self._data.get(job.id), self._inputs(job))
+
+    def _start_what_fits(self, pool: ThreadPoolExecutor, stop: Event) -> None:
+        """Start as many ready jobs as fit. Timed jobs go last, because each of them runs alone."""
+        if not self._running:
+            self._room = machine.free_memory()
+        untimed = [job for job in self._ready if not job.settings.timed]
+        timed = [job for job in self._ready if job.settings.timed]
+        for job in untimed + timed:
+            if fits(job, list(self._running.values()), self._room):
+                self._ready.remove(job)
+                future = pool.submit(obtain, job, self._data.get(job.id), self._inputs(job), stop)
+                self._running[future] = job
+
+    def _finish(self, job: Job, outcome: Outcome) -> None:
+        """Keep a job's outcome, and unblock the jobs that need it."""
+        if job.settings.full and self._full:
+            outcome = replace(outcome, run=replace(outcome.run, origin=self._origins[job.id]))
+        self._outcomes[job.id] = outcome
+        if outcome.run.seconds > 0 and not outcome.cached:
+            terminal.note(f"ran {job.id}: {outcome.run.status} in {outcome.run.seconds:.1f} s")
+        self._order.done(job.id)
+
+    def _inputs(self, job: Job) -> dict[str, Outcome]:
+        """Return the outcomes of a job's direct prerequisites."""
+        return {need: self._outcomes[need] for need in job.needs}

@@ -1,1 +1,1 @@
-"""`examples/` read into topics, scripts and regions."""
+"""These modules read `examples/` into topics, scripts and regions."""

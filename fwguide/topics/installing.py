@@ -1,10 +1,11 @@
-"""What a reader should install: in a script's header, and when something is missing or other."""
+"""Tell a reader what to install, in a script's header and in messages about packages."""
 
 import shlex
 import sys
 from collections.abc import Iterable
 from functools import cache
 
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
@@ -14,51 +15,78 @@ from fwguide.frameworks import FRAMEWORKS
 from fwguide.topics import script_text
 
 OLDEST = ">=3.11"
-PYTHONS = f"{OLDEST},<3.15"  # left to itself uv takes the newest, which lacks TensorFlow and Grain
+# Without an upper limit, uv takes the newest Python, which has no TensorFlow and no Grain.
+PYTHONS = f"{OLDEST},<3.15"
 
 
 @cache
 def pins() -> Pins:
+    """Return the pins of the project's constraints.txt."""
     return Pins(paths.SHIPPED / "constraints.txt")
 
 
-def _named(packages: Iterable[str]) -> list[str]:
-    """The packages and the frameworks that they install: Flax works only on its own JAX."""
+def _with_frameworks(packages: Iterable[str]) -> list[str]:
+    """Add to packages the frameworks that they install, since Flax works only on a matching JAX."""
     frameworks = {framework.package for framework in FRAMEWORKS.values()}
-    names = [str(canonicalize_name(name)) for name in packages]
-    return sorted({*names, *(pin.name for pin in pins().tree(names) if pin.name in frameworks)})
+    names = {str(canonicalize_name(name)) for name in packages}
+    installed_with_them = {pin.name for pin in pins().tree(names)}
+    return sorted(names | (installed_with_them & frameworks))
 
 
 def everything(packages: list[str]) -> list[str]:
-    """Requirements for the packages and for all that they install."""
+    """Return requirements for the packages and for all that they install."""
     unknown = [name for name in packages if not pins().lines(name)]
     return [pin.line for pin in pins().tree(packages)] + unknown
 
 
 def pinned(script: str, indirect: bool = True) -> str:
-    """A script whose header has the pinned versions, for uv also those of `indirect` packages."""
-    own = {str(canonicalize_name(r.name)): r for r in script_text.requirements(script)}
-    direct, named = [], _named(own)
-    for name in named:
-        # A version, an extra or an address that the author wrote is the author's choice.
-        bare = name not in own or str(own[name]) == own[name].name
-        direct += (bare and pins().lines(name)) or [str(own[name])]
-    if direct == sorted(map(str, own.values())):
+    """Return a script with the pinned versions in its header.
+
+    With `indirect`, the header also tells uv the versions of all that those packages install.
+    """
+    declared = {
+        str(canonicalize_name(requirement.name)): requirement
+        for requirement in script_text.requirements(script)
+    }
+    direct_names = _with_frameworks(declared)
+    dependencies = []
+    for name in direct_names:
+        dependencies += _pin_lines(declared[name]) if name in declared else pins().lines(name)
+    if dependencies == sorted(str(requirement) for requirement in declared.values()):
         return script
-    rest = [pin.line for pin in pins().tree(own) if pin.name not in named]
-    text = script_text.with_requirements(script, direct, rest if indirect else [])
+
+    constraints = []
+    if indirect:
+        constraints = [pin.line for pin in pins().tree(declared) if pin.name not in direct_names]
+    text = script_text.with_requirements(script, dependencies, constraints)
     return text.replace(f'requires-python = "{OLDEST}"', f'requires-python = "{PYTHONS}"', 1)
 
 
+def _pin_lines(requirement: Requirement) -> list[str]:
+    """Pin a requirement that is only a name. A version, an extra or an address is left alone."""
+    as_written = str(requirement)
+    if as_written != requirement.name:
+        return [as_written]
+    return pins().lines(requirement.name) or [as_written]
+
+
+def _pinned_versions(packages: Iterable[str]) -> dict[str, str]:
+    """Return the versions that apply on this machine, of the packages and all that they install."""
+    return {pin.name: pin.version for pin in pins().tree(packages) if pin.applies}
+
+
 def command(packages: Iterable[str]) -> str:
-    """The pip command for the pinned versions of some packages."""
-    here = {pin.name: pin.version for pin in pins().tree(packages) if pin.applies}
-    wanted = (f"{name}=={here[name]}" if name in here else name for name in _named(packages))
-    return f"pip install {' '.join(wanted)}"
+    """Return the pip command that installs the pinned versions of some packages."""
+    versions = _pinned_versions(packages)
+    requirements = [
+        f"{name}=={versions[name]}" if name in versions else name
+        for name in _with_frameworks(packages)
+    ]
+    return f"pip install {' '.join(requirements)}"
 
 
 def missing(framework: str, packages: Iterable[str]) -> str:
-    """How to install those of a script's packages that are absent, or "" if none is."""
+    """Say how to install those of a script's packages that are absent, or return "" if none is."""
     absent = [name for name in packages if not machine.versions([name])]
     if not absent:
         return ""
@@ -70,38 +98,47 @@ def missing(framework: str, packages: Iterable[str]) -> str:
 
 
 def other_versions(versions: dict[str, str]) -> dict[str, str]:
-    """This build's versions of those libraries whose version is not the given one.
+    """Return this build's version of each library whose version is not the given one.
 
-    A library that is not installed counts with its pinned version. A label such as `+cpu` names a
-    build of the same release, so it makes no difference.
+    A library that is not installed counts with its pinned version.
     """
-    current = {pin.name: pin.version for pin in pins().tree(versions) if pin.applies}
-    current |= machine.versions(versions)
-    return {
-        name: current[name]
-        for name, version in versions.items()
-        if name in current and not name.startswith(ACCELERATOR_LIBRARIES)
-        if current[name].partition("+")[0] != version.partition("+")[0]
-    }
+    current = _pinned_versions(versions) | machine.versions(versions)
+    changed = {}
+    for name, version in versions.items():
+        if name not in current or name.startswith(ACCELERATOR_LIBRARIES):
+            continue
+        if _release(current[name]) != _release(version):
+            changed[name] = current[name]
+    return changed
+
+
+def _release(version: str) -> str:
+    """Remove a label such as `+cpu`, which names another build of the same release."""
+    return version.partition("+")[0]
 
 
 def drift(packages: Iterable[str]) -> str:
-    """For a failure's message: the versions that are not the pinned ones, and the cure."""
+    """Name the installed versions that are not the pinned ones, and the command that fixes them.
+
+    The text is meant for the end of a failure's message. It is empty if all versions are as pinned.
+    """
     installed = machine.versions(packages, recursive=True)
-    other = [
-        pin
-        for pin in pins().tree(installed)
-        if pin.applies and pin.name in installed
-        if not SpecifierSet(f"=={pin.version}").contains(installed[pin.name], prereleases=True)
-    ]
-    if not other:
+    differences = []
+    requirements = []
+    for name, version in _pinned_versions(installed).items():
+        if name not in installed:
+            continue
+        if not SpecifierSet(f"=={version}").contains(installed[name], prereleases=True):
+            differences.append(f"{name} {installed[name]} (pinned {version})")
+            requirements.append(f"{name}=={version}")
+    if not differences:
         return ""
-    found = ", ".join(f"{p.name} {installed[p.name]} (pinned {p.version})" for p in other)
-    pip = [sys.executable, "-m", "pip", "install"]
-    if not machine.versions(["pip"]):  # as in an environment that uv made
-        pip = ["uv", "pip", "install", "--python", sys.executable]
-    cure = shlex.join([*pip, *(f"{pin.name}=={pin.version}" for pin in other)])
+
+    if machine.versions(["pip"]):
+        installer = [sys.executable, "-m", "pip", "install"]
+    else:  # An environment that uv made has no pip.
+        installer = ["uv", "pip", "install", "--python", sys.executable]
     return (
-        f"\nThese packages differ from the versions that fwguide is tested on: {found}. "
-        f"Run `{cure}`"
+        "\nThese packages differ from the versions that fwguide is tested on: "
+        f"{', '.join(differences)}. Run `{shlex.join(installer + requirements)}`"
     )

@@ -1,7 +1,8 @@
-"""The keys of `topic.toml`, their types and their defaults."""
+"""These records define the keys of `topic.toml`, with their types and their defaults."""
 
 import tomllib
 from dataclasses import dataclass, field, fields
+from functools import partial
 from typing import Any, Literal
 
 from fwguide.base.validation import parse
@@ -9,7 +10,11 @@ from fwguide.base.validation import parse
 
 @dataclass(frozen=True)
 class Settings:
-    """How a script is run: the topic's keys, then its variant's, then the script's own."""
+    """Settings say how a script is run.
+
+    A script's keys override its variant's, which override the topic's. The names of the fields go
+    into the keys of cached and saved results, so renaming one puts those results out of date.
+    """
 
     timeout: float = 300
     args: list[str] = field(default_factory=list)
@@ -33,13 +38,14 @@ class Settings:
         for name in ("timeout", "memory", "cores"):
             if not getattr(self, name) > 0:
                 raise ValueError(f"`{name}` must be more than 0")
-        if set(self.subset) - {"train", "val"} or min(self.subset.values(), default=1) < 1:
-            raise ValueError("`subset` takes `train` and `val`, each a number of examples")
+        for split, size in self.subset.items():
+            if split not in ("train", "val") or size < 1:
+                raise ValueError("`subset` takes `train` and `val`, each a number of examples")
 
 
 @dataclass(frozen=True)
 class Check:
-    """One `[[agree]]`, `[[differ]]` or `[[expect]]` table."""
+    """A check is one `[[agree]]`, `[[differ]]` or `[[expect]]` table."""
 
     kind: Literal["agree", "differ", "expect"]
     title: str = ""
@@ -53,15 +59,18 @@ class Check:
     contains: dict[str, str] = field(default_factory=dict)
     against: str = ""
     sides: list[list[str]] = field(default_factory=list)
-    own: dict[str, str] = field(default_factory=dict)  # runs that give another name for `names`
+    # For some runs, this gives the variable that is read in place of `names`.
+    own: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        expects = bool(self.equals or self.contains)
-        if self.kind == "expect" and (self.names or not expects):
+        has_expectations = bool(self.equals or self.contains)
+        if self.kind == "expect" and (self.names or not has_expectations):
             raise ValueError("[[expect]] takes `equals` or `contains`, and no `names`")
-        if self.kind != "expect" and (expects or not self.names):
+        if self.kind != "expect" and (has_expectations or not self.names):
             raise ValueError(f"[[{self.kind}]] takes `names`, and no `equals` or `contains`")
-        if (self.against and self.kind != "agree") or (self.sides and self.kind != "differ"):
+        misplaced_against = self.against and self.kind != "agree"
+        misplaced_sides = self.sides and self.kind != "differ"
+        if misplaced_against or misplaced_sides:
             raise ValueError("only [[agree]] takes `against`, and only [[differ]] takes `sides`")
         if len(self.sides) == 1 or not all(self.sides):
             raise ValueError("`sides` needs two or more lists of runs")
@@ -70,19 +79,25 @@ class Check:
 
     @property
     def least_runs(self) -> int:
+        """Return the number of runs that the check needs."""
         return 1 if self.kind == "expect" or self.against else 2
 
     @property
     def reads(self) -> list[str]:
-        return [*self.names, *self.equals, *self.contains, *filter(None, [self.against])]
+        """Return the names of the variables that the check reads."""
+        variables = [*self.names, *self.equals, *self.contains]
+        if self.against:
+            variables.append(self.against)
+        return variables
 
     def reads_of(self, run: str) -> list[str]:
+        """Return the names of the variables that the check reads from one run."""
         return [self.own[run]] if run in self.own else self.reads
 
 
 @dataclass(frozen=True)
 class Trap:
-    """One `[[trap]]` table: a region whose `default` differs between the sides.
+    """A trap is one `[[trap]]` table. It names a region whose `default` differs between the sides.
 
     With a `fix` for each run, a script sets `like_RUN` to the default of every other side, which
     is named after its first run. With one `fix` for all, every script's `fixed` is the same.
@@ -106,25 +121,32 @@ class Trap:
 
     @property
     def results(self) -> list[str]:
-        """The names that its scripts set."""
-        likes = [f"like_{side[0]}" for side in self.sides]
-        return ["default", *(likes if isinstance(self.fix, dict) else ["fixed"])]
+        """Return the names of the variables that the trap's scripts set."""
+        if isinstance(self.fix, str):
+            return ["default", "fixed"]
+        return ["default", *(f"like_{side[0]}" for side in self.sides)]
 
     @property
     def checks(self) -> list[Check]:
-        shared: dict[str, Any] = {"region": self.region, "tolerance": self.tolerance}
-        default, *fixes = (f"{self.region}.{name}" for name in self.results)
-        differ = Check(
-            "differ", self.title, names=[default], sides=self.sides, allow_nan=True, **shared
-        )
+        """Return the checks that the defaults differ, and that each fix removes the difference."""
+        new_check = partial(Check, region=self.region, tolerance=self.tolerance)
+        default, *fixes = [f"{self.region}.{name}" for name in self.results]
+        differ = new_check("differ", self.title, names=[default], sides=self.sides, allow_nan=True)
         if isinstance(self.fix, str):
-            return [differ, Check("agree", f"{self.title}, once fixed", names=fixes, **shared)]
-        found = [differ]
-        for side, name in zip(self.sides, fixes, strict=True):
-            title, own = f"{self.title}, made like {side[0]}", {side[0]: default}
-            runs = [side[0], *(run for run in self.fix if run not in side)]
-            found.append(Check("agree", title, runs=runs, names=[name], own=own, **shared))
-        return found
+            return [differ, new_check("agree", f"{self.title}, once fixed", names=fixes)]
+
+        checks = [differ]
+        for side, fix in zip(self.sides, fixes, strict=True):
+            # The other sides' fixes must give the default of this side's first run.
+            reference = side[0]
+            others = [run for run in self.fix if run not in side]
+            title = f"{self.title}, made like {reference}"
+            checks.append(
+                new_check(
+                    "agree", title, runs=[reference, *others], names=[fix], own={reference: default}
+                )
+            )
+        return checks
 
 
 Table = dict[str, Any]
@@ -132,7 +154,10 @@ Table = dict[str, Any]
 
 @dataclass(frozen=True)
 class Manifest:
-    """A topic.toml without its `Settings`. The tables are read once their defaults are known."""
+    """A manifest is a topic.toml without its `Settings`.
+
+    The tables of variants and scripts are parsed later, once their defaults are known.
+    """
 
     title: str
     chapter: str = ""
@@ -147,13 +172,20 @@ class Manifest:
 
     @property
     def checks(self) -> list[Check]:
-        groups = {"agree": self.agree, "differ": self.differ, "expect": self.expect}
-        own = [parse(Check, t | {"kind": kind}) for kind, group in groups.items() for t in group]
-        return own + [check for trap in self.trap for check in trap.checks]
+        """Return the checks that the file writes out, and then those of its traps."""
+        tables_by_kind = {"agree": self.agree, "differ": self.differ, "expect": self.expect}
+        checks = []
+        for kind, tables in tables_by_kind.items():
+            checks += [parse(Check, table | {"kind": kind}) for table in tables]
+        for trap in self.trap:
+            checks += trap.checks
+        return checks
 
 
 def read(text: str) -> tuple[Manifest, Table]:
-    """A manifest, and the settings at its top."""
-    settings = tomllib.loads(text)
-    own = {f.name: settings.pop(f.name) for f in fields(Manifest) if f.name in settings}
-    return parse(Manifest, own), settings
+    """Parse a topic.toml into its manifest and the settings that all its scripts share."""
+    table = tomllib.loads(text)
+    manifest_keys = [manifest_field.name for manifest_field in fields(Manifest)]
+    manifest = {key: table[key] for key in manifest_keys if key in table}
+    settings = {key: value for key, value in table.items() if key not in manifest_keys}
+    return parse(Manifest, manifest), settings

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from fwguide.base import paths
-from fwguide.topics import catalog, excerpts
+from fwguide.topics import catalog, excerpts, statements
 
 SCRIPT = '''"""A script."""
 import json
@@ -79,7 +79,7 @@ def test_a_function_brings_a_helper_from_further_down():
 
 
 def test_a_name_that_nothing_sets_is_found():
-    assert excerpts.undefined("import a\ndef f(x):\n    return a, b, x, len\nprint(c)") == {
+    assert statements.undefined("import a\ndef f(x):\n    return a, b, x, len\nprint(c)") == {
         "b",
         "c",
     }

@@ -14,7 +14,7 @@ from fwguide.report import html, text
 from fwguide.running.results import Run, TopicResult, Verdict
 from fwguide.site import routes
 from fwguide.site.hosting import Hosting
-from fwguide.topics import catalog, excerpts, installing, script_text
+from fwguide.topics import catalog, excerpts, installing, script_text, statements
 
 
 def raw(markup: str) -> nodes.raw:
@@ -149,7 +149,7 @@ class Comparison:
             code = excerpts.standalone(run.source, self.region)
         except SyntaxError:  # The run has failed, and the page shows why.
             return script_text.regions(run.source)[self.region].code
-        if run.status == "passed" and (missing := excerpts.undefined(code)):
+        if run.status == "passed" and (missing := statements.undefined(code)):
             where = f"{run.filename}, region {self.region}"
             raise InputError(f"{where} would not run as copied: nothing sets `{min(missing)}`")
         return code
