@@ -56,14 +56,19 @@ def test_a_damaged_recording_is_named(project, content):
     )
 
 
-def test_an_isolated_run_has_loopback_and_nothing_else(project, monkeypatch):
+@pytest.mark.skipif(bool(machine.unmet(["namespaces"])), reason="it needs a network namespace")
+def test_an_isolated_run_has_loopback_and_nothing_else(project):
     code = """
         import socket, psutil
         up = [name for name, state in psutil.net_if_stats().items() if state.isup]
         socket.create_connection((server := socket.create_server(("127.0.0.1", 0))).getsockname())
     """
     project.topic("t", "isolated = true\nkeep = ['up']", jax=code)
-    if not machine.unmet(["namespaces"]):
-        assert result().values("up") == {"jax": ["lo"]}
+    assert result().values("up") == {"jax": ["lo"]}
+
+
+def test_an_isolated_run_does_not_start_without_a_private_network(project, monkeypatch):
+    project.topic("t", "isolated = true", jax="")
     monkeypatch.setattr(machine, "UNSHARE", ("no-such-program",))
-    assert "needs a private network" in result().runs[0].reason
+    (run,) = result().runs
+    assert run.status == "not run" and "needs a private network" in run.reason
