@@ -1,4 +1,8 @@
-"""Every session uses one environment, .nox/env: the frameworks take several gigabytes."""
+"""The project's tasks.
+
+The frameworks take several gigabytes, so the sessions share one environment, .nox/env. Only `quick`
+has its own, .nox/quick, which has no framework in it.
+"""
 
 import glob
 import hashlib
@@ -7,6 +11,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import nox
@@ -14,10 +19,25 @@ import nox
 nox.options.default_venv_backend = "none"
 nox.options.sessions = ["lint", "tests", "docs"]
 
-ENV = Path(".nox/env").resolve()
-BIN = ENV / ("Scripts" if os.name == "nt" else "bin")
-EXTRAS = ("all", "dev")
 PROSE = ("README.md", "CHANGELOG.md", "docs", "fwguide")
+PIN_FILES = ("pyproject.toml", "constraints.txt", ".python-version")
+IN_PARALLEL = ("-nlogical", "--maxprocesses=4")
+
+
+@dataclass(frozen=True)
+class Environment:
+    """A virtual environment that holds fwguide and some of its extras."""
+
+    folder: Path
+    extras: tuple[str, ...]
+
+    @property
+    def bin(self) -> Path:
+        return self.folder / ("Scripts" if os.name == "nt" else "bin")
+
+
+SHARED = Environment(Path(".nox/env").resolve(), ("all", "dev"))
+WITHOUT_FRAMEWORKS = Environment(Path(".nox/quick").resolve(), ("docs", "dev"))
 
 
 def uv(run: Callable[..., object], *args: str, unset: tuple[str, ...] = ()) -> None:
@@ -28,28 +48,35 @@ def uv(run: Callable[..., object], *args: str, unset: tuple[str, ...] = ()) -> N
     run(*command, *args, env=dict.fromkeys(unset), stderr=None)
 
 
-def install(session: nox.Session) -> None:
-    """Bring the shared environment up to date, if the pins have changed."""
-    names = ("pyproject.toml", "constraints.txt", ".python-version")
-    wanted = hashlib.sha256(bytes(ENV) + b"".join(Path(n).read_bytes() for n in names)).hexdigest()
-    stamp = ENV / "installed"
-    exists = bool(shutil.which("python", path=BIN))
+def install(session: nox.Session, environment: Environment) -> None:
+    """Bring an environment up to date, if the pins have changed."""
+    pins = b"".join(Path(name).read_bytes() for name in PIN_FILES)
+    fingerprint = hashlib.sha256(bytes(environment.folder) + pins).hexdigest()
+    stamp = environment.folder / "installed"
+    exists = shutil.which("python", path=environment.bin) is not None
+    up_to_date = stamp.exists() and stamp.read_text() == fingerprint
     # nox honours -R and --no-install only for environments of its own, and has no public way
     # to ask for them.
-    keep = session._runner.global_config.no_install
-    if exists and (keep or (stamp.exists() and stamp.read_text() == wanted)):
+    asked_to_keep = session._runner.global_config.no_install
+    if exists and (up_to_date or asked_to_keep):
         return
-    stamp.unlink(missing_ok=True)  # an installation that stops halfway matches no pins
-    uv(session.run_install, "venv", "--quiet", "--allow-existing", "--no-project", str(ENV))
+
+    stamp.unlink(missing_ok=True)  # An installation that stops halfway must match no pins.
+    folder = str(environment.folder)
+    uv(session.run_install, "venv", "--quiet", "--allow-existing", "--no-project", folder)
     # Without compiled bytecode, every example's imports take two or three times as long.
-    options = ["--python", str(ENV), "--compile-bytecode", "--constraint", "constraints.txt"]
-    uv(session.run_install, "pip", "install", *options, "--editable", f".[{','.join(EXTRAS)}]")
-    stamp.write_text(wanted)
+    options = ["--python", folder, "--compile-bytecode", "--constraint", "constraints.txt"]
+    project = f".[{','.join(environment.extras)}]"
+    uv(session.run_install, "pip", "install", *options, "--editable", project)
+    stamp.write_text(fingerprint)
 
 
-def python(session: nox.Session, *args: str, stdout: int | None = None) -> None:
-    install(session)
-    session.run(str(BIN / "python"), *args, stdout=stdout, stderr=None)
+def python(
+    session: nox.Session, *args: str, environment: Environment = SHARED, stdout: int | None = None
+) -> None:
+    """Run Python in an environment, which is installed first if necessary."""
+    install(session, environment)
+    session.run(str(environment.bin / "python"), *args, stdout=stdout, stderr=None)
 
 
 @nox.session
@@ -78,7 +105,18 @@ def tests(session: nox.Session) -> None:
         return
     # The examples go first, so that the timed ones do not share the cores with tests.
     python(session, "-m", "fwguide", "run", stdout=subprocess.DEVNULL)
-    python(session, "-m", "pytest", "-nlogical", "--maxprocesses=4")
+    python(session, "-m", "pytest", *IN_PARALLEL)
+
+
+@nox.session
+def quick(session: nox.Session) -> None:
+    """Run the tests that need no framework and no example. What follows -- goes to pytest."""
+    # The tests start hundreds of processes, which PYTHONDONTWRITEBYTECODE would leave to compile.
+    python(session, "-m", "compileall", "-q", "fwguide", environment=WITHOUT_FRAMEWORKS)
+    session.env["OPENBLAS_NUM_THREADS"] = "1"  # The test processes already fill the cores.
+    selection = ["-m", "not frameworks and not browser and not notebooks"]
+    arguments = session.posargs or IN_PARALLEL
+    python(session, "-m", "pytest", *selection, *arguments, environment=WITHOUT_FRAMEWORKS)
 
 
 @nox.session
@@ -87,7 +125,7 @@ def lint(session: nox.Session) -> None:
     python(session, "-m", "ruff", "check")
     python(session, "-m", "ruff", "format", "--check")
     python(session, "-m", "mypy")
-    session.run(str(BIN / "lint-imports"), "--no-cache", "--no-logo")
+    session.run(str(SHARED.bin / "lint-imports"), "--no-cache", "--no-logo")
     if shutil.which("vale"):
         session.run("vale", "--glob=!docs/_build/**", *PROSE, *glob.glob("examples/*/*.toml"))
     else:
@@ -126,7 +164,7 @@ def refresh(session: nox.Session) -> None:
 def pin(session: nox.Session) -> None:
     """Write constraints.txt again. `-- --upgrade` moves it to the newest releases."""
     # The groups are the extras without their pins. The `via` notes say what installs what.
-    groups = [f"--group={extra}" for extra in EXTRAS]
+    groups = [f"--group={extra}" for extra in SHARED.extras]
     options = ["--universal", "--python-version=3.11", "--no-header", "--annotation-style=line"]
     files = ["pyproject.toml", "--output-file=constraints.txt"]
     arguments = ["pip", "compile", "--quiet", *files, *groups, *options, *session.posargs]

@@ -12,9 +12,12 @@ from dataclasses import dataclass, replace
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 
+import forking
 import psutil
 import pytest
 
+from fwguide.base import paths
+from fwguide.running import schedule
 from fwguide.topics.catalog import Job
 
 # A shell's background job ignores Ctrl-C, and the processes that tests interrupt inherit that.
@@ -22,6 +25,27 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 HEADER = "# /// script\n# dependencies = {}\n# ///\n"
 AGREE = '[[agree]]\nnames = ["x"]\ntolerance = 1e-6\n'
+MARKERS_NOT_IN_QUICK = ("frameworks", "browser", "notebooks")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Fail a test that runs the real examples, itself or in a fixture, but has no marker.
+
+    In `nox -s quick`, a test that imports a framework fails by itself. An example is only reported
+    as not installed there, so a test of its results could pass without checking anything.
+    """
+    run = schedule.run
+
+    def run_unless_real(*args, **options):
+        if paths.examples() == paths.SHIPPED / "examples":
+            pytest.fail("this test runs the real examples, so give it @pytest.mark.frameworks")
+        return run(*args, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        if not any(item.get_closest_marker(name) for name in MARKERS_NOT_IN_QUICK):
+            patch.setattr(schedule, "run", run_unless_real)
+        return (yield)
 
 
 @dataclass
@@ -49,6 +73,8 @@ class Project:
         )
 
     def cli(self, *args):
+        if forking.is_equivalent(self.root):
+            return forking.run(args, self.root, timeout=600)
         with self.start(*args) as process:
             out, err = process.communicate(timeout=600)
         return subprocess.CompletedProcess(args, process.returncode, out, err)

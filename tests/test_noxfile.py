@@ -1,4 +1,4 @@
-"""The shared environment's installation, with a stand-in for uv."""
+"""The installation of nox's environments, with a stand-in for uv."""
 
 import os
 import shutil
@@ -11,10 +11,15 @@ from fwguide.base import paths
 
 UV = """#!/bin/sh
 echo "$1" >> calls
-mkdir -p .nox/env/bin
-printf '#!/bin/sh\\necho python >> calls' > .nox/env/bin/python
-chmod +x .nox/env/bin/python
-[ "$1" = venv ] || [ ! -e offline ]
+for last; do :; done
+if [ "$1" = venv ]; then
+  mkdir -p "$last/bin"
+  printf '#!/bin/sh\\necho python >> calls' > "$last/bin/python"
+  chmod +x "$last/bin/python"
+else
+  echo "$last" > installed
+  [ ! -e offline ]
+fi
 """
 
 
@@ -25,10 +30,10 @@ def nox(tmp_path):
     (tmp_path / "uv").write_text(UV)
     (tmp_path / "uv").chmod(0o755)
 
-    def call(*flags):
+    def call(*flags, session="docs"):
         (tmp_path / "calls").write_text("")
         env = os.environ | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
-        command = [sys.executable, "-m", "nox", "-s", "docs", *flags]
+        command = [sys.executable, "-m", "nox", "-s", session, *flags]
         status = subprocess.run(command, cwd=tmp_path, env=env).returncode
         return status, (tmp_path / "calls").read_text().split()
 
@@ -57,6 +62,13 @@ def test_a_failed_installation_leaves_no_stamp(nox, tmp_path):
     (tmp_path / "constraints.txt").write_text(pins)
     (tmp_path / "offline").unlink()
     assert nox() == (0, ["venv", "pip", "python"])
+
+
+def test_the_quick_tests_install_no_framework_and_leave_the_shared_environment(nox, tmp_path):
+    assert nox(session="quick") == (0, ["venv", "pip", "python", "python"])
+    assert (tmp_path / "installed").read_text() == ".[docs,dev]\n"
+    assert not (tmp_path / ".nox/env").exists()
+    assert nox(session="quick") == (0, ["python", "python"])
 
 
 def test_pinning_ignores_the_chosen_build_of_pytorch(tmp_path):

@@ -22,6 +22,20 @@ jobs:
       - uses: ./.github/actions/prepare
       - run: .ci/run
 
+  quick: # Only here does a test fail for needing a framework without the marker `frameworks`.
+    name: The tests that need no framework
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version-file: .python-version
+      - run: pip install --quiet nox uv
+      - run: nox -s quick
+
   platforms:
     name: A chapter and the quick tests on ${{ matrix.os }}
     strategy:

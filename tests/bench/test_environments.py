@@ -34,6 +34,7 @@ def installed(monkeypatch):
     return asked
 
 
+@pytest.mark.frameworks
 def test_each_cuda_gets_its_own_environment_with_the_versions_here(
     installed, tmp_path, monkeypatch
 ):
@@ -55,6 +56,7 @@ def test_each_cuda_gets_its_own_environment_with_the_versions_here(
     assert environments.python("flax") == sys.executable
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize("device", ["gpu", "cpu"])
 def test_only_a_run_on_a_gpu_uses_them(project, installed, monkeypatch, device):
     toy = toy_topic.make(project)

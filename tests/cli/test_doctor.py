@@ -19,6 +19,7 @@ def doctor(project, monkeypatch, capsys):
     return run
 
 
+@pytest.mark.frameworks
 def test_a_framework_that_is_blind_or_broken_gets_its_command(doctor, monkeypatch):
     described = machine.describe() | {"gpus": ["A card"]}
     monkeypatch.setattr(machine, "describe", lambda: described)

@@ -1,7 +1,9 @@
 """Run `record_cases/verdict_cases.py`, which imports frameworks, in a process of its own."""
 
+import pytest
 from test_record import run_cases
 
 
+@pytest.mark.frameworks
 def test_verdicts_on_real_models(tmp_path):
     run_cases("verdict", tmp_path, "torch")

@@ -32,6 +32,7 @@ def original(tmp_path_factory):
     return run_cases("pytorch", tmp_path_factory.mktemp("original"))
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize(
     ("framework", "backend"),
     [("keras", "tensorflow"), ("keras", "jax"), ("keras", "torch"), ("flax", "")],
@@ -43,5 +44,5 @@ def test_the_cases_pass_and_the_port_agrees_with_pytorch(original, tmp_path, fra
 
 
 def test_something_that_is_not_a_model_is_refused():
-    with pytest.raises(InputError, match="a dict is no model"):
+    with pytest.raises(InputError, match="a dict is not a PyTorch, Keras or Flax NNX model"):
         fwguide.record({})

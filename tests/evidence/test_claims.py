@@ -32,6 +32,7 @@ def verdict(evidence, number):
     return claims.judge(evidence, RULES)[number - 1]["verdict"]
 
 
+@pytest.mark.frameworks
 def test_every_claim_has_its_row(real):
     rows = claims.judge(real, RULES)
     assert [row["number"] for row in rows] == list(range(1, 42))
@@ -40,6 +41,7 @@ def test_every_claim_has_its_row(real):
     assert kinds == {1: ("computed", False), 2: ("judgement", True), 41: ("judgement", False)}
 
 
+@pytest.mark.frameworks
 def test_a_judgement_needs_review_when_its_guard_trips(evidence):
     assert verdict(evidence, 33) == "no longer holds"
     result = evidence.topics["capture"]
@@ -51,12 +53,14 @@ def test_a_judgement_needs_review_when_its_guard_trips(evidence):
     assert verdict(evidence, 33) == "cannot be tested here"
 
 
+@pytest.mark.frameworks
 def test_a_failure_of_ours_says_nothing_about_a_claim(evidence):
     checks = evidence.topics["capture"].checks
     checks[:] = [replace(check, status="failed") for check in checks]
     assert verdict(evidence, 33) == "cannot be tested here"
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize(
     ("number", "table", "wanted", "change", "before", "after"),
     [
@@ -82,6 +86,7 @@ def test_a_year_in_which_no_paper_named_either_has_no_leader():
     assert measures.turning_point(tables.read_all()) == "2019"
 
 
+@pytest.mark.frameworks
 def test_a_rule_follows_the_examples(evidence):
     assert verdict(evidence, 18) == "holds"
     curves = evidence.topics["initialisers"].select("pytorch")[0].values["curves"]
@@ -138,6 +143,7 @@ def with_seconds(evidence, seconds):
     return evidence
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize(
     ("keras", "flax", "expected"),
     [
@@ -152,11 +158,13 @@ def test_a_timing_is_judged_by_one_rule_both_ways(evidence, keras, flax, expecte
     assert verdict(with_seconds(evidence, seconds), 11) == expected
 
 
+@pytest.mark.frameworks
 def test_level_bears_out_at_least_as_fast_but_not_faster(evidence):
     with_seconds(evidence, {})
     assert (verdict(evidence, 31), verdict(evidence, 32)) == ("holds", "no longer holds")
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize(
     ("seconds", "expected"),
     [(3.6, "no longer holds"), (3.2, "cannot be tested here"), (2.8, "holds")],
@@ -166,6 +174,7 @@ def test_far_more_efficient_takes_more_than_a_small_lead(evidence, seconds, expe
     assert verdict(with_seconds(evidence, paces), 32) == expected
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize(
     ("number", "fast", "slow"),
     [
@@ -184,6 +193,7 @@ def test_each_timing_claim_can_come_out_either_way(evidence, number, fast, slow)
     assert verdict(with_seconds(evidence, seconds), number) != "holds"
 
 
+@pytest.mark.frameworks
 def test_every_timing_claim_has_a_finding(real):
     timed = [row for row in claims.judge(real, RULES) if row["finding"].startswith("We measured")]
     assert len(timed) == 9
@@ -191,6 +201,7 @@ def test_every_timing_claim_has_a_finding(real):
         assert row["verdict"] != "cannot be tested here" or "inconclusive" in row["finding"]
 
 
+@pytest.mark.frameworks
 def test_a_claim_that_partly_holds_says_which_part(real):
     partly = [row for row in claims.judge(real, RULES) if row["verdict"] == "partly"]
     assert {25, 38, 39} <= {row["number"] for row in partly}

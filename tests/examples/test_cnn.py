@@ -28,6 +28,7 @@ def prove(topic, *options, data="sample"):
     return result
 
 
+@pytest.mark.frameworks
 def test_the_four_scripts_train_the_same_network():
     result = fwguide.load("cnn")
     assert result.status == "passed"
@@ -39,6 +40,7 @@ def test_the_four_scripts_train_the_same_network():
     assert result.values("reshuffles", "*:proof") == {name: [True, True] for name in FRAMEWORKS}
 
 
+@pytest.mark.frameworks
 def test_each_script_learns():
     histories = fwguide.load("cnn").values("history", "*:train")
     assert list(histories) == FRAMEWORKS
@@ -47,6 +49,7 @@ def test_each_script_learns():
         assert max(row["val_accuracy"] for row in history) > 0.7
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize(
     ("framework", "old", "new", "check"),
     [
@@ -64,6 +67,7 @@ def test_the_proof_fails_when_one_script_is_changed(framework, old, new, check):
     assert result.check(check).reason.startswith(f"{framework}:proof disagrees")
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize(
     ("topic", "run", "old", "new", "check"),
     [
@@ -80,6 +84,7 @@ def test_a_change_that_alters_the_model_fails_its_proof(topic, run, old, new, ch
     assert any(c.status == "failed" and c.title.startswith(check) for c in result.checks)
 
 
+@pytest.mark.frameworks
 def test_the_arithmetic_behind_the_share_of_peak_is_what_pytorch_counts():
     code = """
 import torch, pytorch_cnn
@@ -94,6 +99,7 @@ print(counter.get_total_flops() / 2)
     assert flops == pytest.approx(counted, rel=1e-3)
 
 
+@pytest.mark.frameworks
 def test_the_proof_holds_on_colour_images_with_awkward_names(tmp_path, monkeypatch):
     """The sample is grey and is enlarged: it would hide swapped channels, or no antialiasing."""
     monkeypatch.setenv("FWGUIDE_CACHE", str(tmp_path / "cache"))
@@ -106,6 +112,7 @@ def test_the_proof_holds_on_colour_images_with_awkward_names(tmp_path, monkeypat
     assert prove(catalog.topic("cnn"), data=str(tmp_path / "d")).problems() == []
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 def test_a_copied_script_without_its_input_prints_usage(framework, tmp_path):
     script = shutil.copy(paths.examples() / "cnn" / f"{framework}_cnn.py", tmp_path)

@@ -22,6 +22,7 @@ TOPICS = catalog.topics()
 PAGES = "".join(path.read_text("utf-8") for path in paths.docs().rglob("*.md"))
 
 
+@pytest.mark.frameworks
 def test_every_example_runs_and_is_as_described():
     results = schedule.run(TOPICS)
     assert [problem for topic in results for problem in topic.problems(strict=True)] == []
@@ -32,6 +33,7 @@ def test_every_example_runs_and_is_as_described():
             assert run.reason == machine.unmet(needs), job.id
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize("name", ["cnn_tuned", "serve"])
 def test_what_is_recorded_only_to_shorten_the_build_still_runs(name):
     (result,) = schedule.run([catalog.topic(name)], full=True)
@@ -39,6 +41,7 @@ def test_what_is_recorded_only_to_shorten_the_build_still_runs(name):
     assert not any(run.recorded for run in result.runs)
 
 
+@pytest.mark.frameworks
 def test_scripts_import_only_what_their_headers_name():
     owners = packages_distributions()
     for script in (script for topic in TOPICS for script in topic.scripts):
@@ -61,6 +64,7 @@ def test_every_topic_and_checked_region_is_on_a_page(topic):
     assert {check.region for check in topic.checks} - {""} <= shown
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize("script", catalog.topic("linear").scripts, ids=lambda script: script.name)
 def test_a_copied_script_runs_alone_and_prints_what_the_page_shows(script, tmp_path):
     shutil.copy(paths.examples() / "linear" / script.filename, tmp_path)
@@ -68,6 +72,7 @@ def test_a_copied_script_runs_alone_and_prints_what_the_page_shows(script, tmp_p
     assert printed == fwguide.load("linear").select(script.name)[0].output()
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize(
     ("name", "framework", "old", "new"),
     [
@@ -89,6 +94,7 @@ def test_advice_names_an_extra_that_has_the_missing_package(monkeypatch):
     assert '".[all]"' in installing.missing("flax", catalog.topic("serve").scripts[-1].packages)
 
 
+@pytest.mark.frameworks
 def test_the_look_up_table_and_its_warnings():
     topic = fwguide.load("operations")
     expected = topic.values("results")["numpy"]
@@ -130,6 +136,7 @@ def test_installed_size_follows_dependencies_and_their_extras(tmp_path, monkeypa
     assert fwguide.installed_size("size-a") == {"size-a": 1, "size-b": 20, "size-c": 300}
 
 
+@pytest.mark.frameworks
 def test_the_pages_build_and_say_so_when_no_framework_is_installed(tmp_path, monkeypatch, capfd):
     installed = machine.versions
     hidden = {"torch", "torchvision", "torchcodec", "tensorflow", "keras", "jax", "flax"}

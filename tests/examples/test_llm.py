@@ -74,6 +74,7 @@ def test_what_needs_no_framework_is_the_same_text_in_all_three():
         assert [name for name in SHARED if regions[name].code != first[name].code] == []
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize(
     ("framework", "old", "new"),
     [
@@ -93,6 +94,7 @@ def test_a_mistake_fails_the_proof(framework, old, new):
     assert words in "".join(result.problems())
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
@@ -115,6 +117,7 @@ def test_a_config_that_it_cannot_honour_is_refused(script, model, changes, words
     assert words in printed and printed.endswith("exit 2\n")
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize("name", ["config.json", "model.safetensors", "tokenizer.json"])
 def test_a_damaged_file_is_named(script, model, name):
     (model / name).write_bytes((model / name).read_bytes()[:40])
@@ -123,6 +126,7 @@ def test_a_damaged_file_is_named(script, model, name):
     )
 
 
+@pytest.mark.frameworks
 def test_the_rotary_base_is_read_from_either_place(script, model):
     configure(model / "config.json", rope_parameters={"rope_type": "default", "rope_theta": 5e5})
     assert (
@@ -131,6 +135,7 @@ def test_the_rotary_base_is_read_from_either_place(script, model):
     )
 
 
+@pytest.mark.frameworks
 def test_shards_and_an_output_layer_of_its_own_give_transformers_logits(script, tmp_path):
     printed = script(
         f"""
@@ -159,6 +164,7 @@ class Hub(BaseHTTPRequestHandler):
         pass
 
 
+@pytest.mark.frameworks
 def test_the_hubs_refusals(script, tmp_path):
     def ask(address, name, offline=False):
         return script(
@@ -178,6 +184,7 @@ with patch.object(hub, "hf_hub_download", there):
         assert "out of reach" in ask(address, "a/b", offline=True)
 
 
+@pytest.mark.frameworks
 def test_an_adapter_is_taught_saved_loaded_and_merged(script, model, tmp_path):
     asked = ("--prompt", "A class", "--tokens", 8)
     taught = script.main(
@@ -193,6 +200,7 @@ def test_an_adapter_is_taught_saved_loaded_and_merged(script, model, tmp_path):
     assert "sets use_rslora" in script.main("--model", model, "--adapter", tmp_path / "a")
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_text_is_read_however_it_was_saved(script, tmp_path, encoding):
     text = "Un café, s'il vous plaît.\r\nEt voilà.\r\n \r\n\r\nÀ bientôt.\r\n"
@@ -201,6 +209,7 @@ def test_a_text_is_read_however_it_was_saved(script, tmp_path, encoding):
     assert script(f"print(read_text(Path({str(path)!r})))") == f"{expected}\n"
 
 
+@pytest.mark.frameworks
 def test_bad_arguments(script, tmp_path):
     (short := tmp_path / "short.txt").write_text("One line.")
     for args, words in [
@@ -213,6 +222,7 @@ def test_bad_arguments(script, tmp_path):
         assert words in script.main(*args)
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize(
     ("top_p", "kept"), [(0.4, [2]), (0.6, [0, 2]), (0.81, [0, 2, 3]), (1, [0, 1, 2, 3])]
 )
@@ -221,6 +231,7 @@ def test_top_p_keeps_the_fewest_tokens_that_reach_it(script, top_p, kept):
     assert script(f"print(sorted({{{draws} for i in range(300)}}))") == f"{kept}\n"
 
 
+@pytest.mark.frameworks
 def test_the_benchmark_times_every_task(tmp_path, monkeypatch):
     monkeypatch.setenv("FWGUIDE_CACHE", str(tmp_path))
     usual = for_site("llm", "sample", False)
@@ -232,6 +243,7 @@ def test_the_benchmark_times_every_task(tmp_path, monkeypatch):
     assert result.settings["parameters"] == 49152 * 576 + 3_540_096 + 576
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize(("gpu", "device"), [(False, "cpu"), (True, "mps")])
 def test_on_apple_silicon_the_scripts_take_the_gpu_only_when_the_run_may(gpu, device):
     code = (

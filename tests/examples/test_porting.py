@@ -70,6 +70,7 @@ def test_a_fix_for_a_side_must_give_the_other_sides_default(project, keras, word
     assert words in problems and bool(words) == bool(problems)
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize("topic", FAMILIES, ids=lambda topic: topic.name)
 def test_an_entry_that_raises_has_the_words_of_its_error(topic):
     result = fwguide.load(topic.name)
@@ -108,6 +109,7 @@ def test_every_entry_needs_nothing_but_the_imports(tmp_path):
     assert done.returncode == 0, done.stdout
 
 
+@pytest.mark.frameworks
 def test_the_defaults_are_read_from_the_libraries():
     defaults = fwguide.load("port_defaults").values("defaults")
     assert [found["BatchNorm momentum"] for found in defaults.values()] == [
@@ -117,6 +119,7 @@ def test_the_defaults_are_read_from_the_libraries():
     ]
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize(
     ("old", "new"),
     [("padding=size // 2", "padding='SAME'"), ("momentum=0.9", "epsilon=1e-3")],
@@ -127,6 +130,7 @@ def test_random_weights_catch_a_mistake_in_the_resnet(old, new):
     assert "`logits` differs" in "".join(result.problems())
 
 
+@pytest.mark.frameworks
 def test_every_cause_that_the_tool_names_is_an_entry_on_the_page_that_it_says():
     pages = {trap.region: topic.name[5:] for topic in FAMILIES for trap in topic.traps}
     trials = [
@@ -139,6 +143,7 @@ def test_every_cause_that_the_tool_names_is_an_entry_on_the_page_that_it_says():
         assert address(Cause(entry, "", "")) == f"porting/{pages[entry]}.html#{anchor}"
 
 
+@pytest.mark.frameworks
 def test_the_tool_locates_the_planted_mistakes_and_names_their_causes():
     runs = ("pytorch:weights", "keras:score", "flax:score", "pytorch:score-back")
     (result,) = schedule.run([only(catalog.topic("divergence"), *runs)])
@@ -158,6 +163,7 @@ def test_the_tool_locates_the_planted_mistakes_and_names_their_causes():
         assert max(t["margin"] for t in trials if not t["mistake"]) < 0.5, run
 
 
+@pytest.mark.frameworks
 def test_one_random_change_to_an_outside_model_never_agrees_above_rounding():
     (result,) = schedule.run([only(catalog.topic("divergence"), "pytorch:changes")])
     assert result.status == "passed", result.problems()

@@ -22,6 +22,7 @@ DAMAGE = {
 }
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize(
     ("route", "damage", "problem"),
     [
@@ -48,6 +49,7 @@ def test_a_loader_has_none_of_the_models_code():
         assert "Conv" not in script.source and "classifier." not in script.source
 
 
+@pytest.mark.frameworks
 def test_a_script_without_its_files_says_where_they_come_from(tmp_path):
     (script,) = (script for script in EXPORT.scripts if script.name == "keras_litert")
     (tmp_path / script.filename).write_text(script.source)
@@ -81,6 +83,7 @@ def assert_free(port):
         socket.create_connection(("127.0.0.1", int(port)))
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize("path", ["predict", "nowhere"])
 def test_the_server_is_stopped_whether_or_not_the_request_succeeds(path, tmp_path, leftovers):
     topic = only(catalog.topic("serve"), "flax")
@@ -95,6 +98,7 @@ def test_the_server_is_stopped_whether_or_not_the_request_succeeds(path, tmp_pat
     assert_free((tmp_path / "port").read_text())
 
 
+@pytest.mark.frameworks
 def test_when_one_worker_fails_the_other_is_stopped(leftovers):
     old = "    jax.distributed.initialize("
     topic = only(catalog.topic("workers"), "flax")
@@ -131,6 +135,7 @@ HTTPServer(("127.0.0.1", int(flags["rest_api_port"])), Handler).serve_forever()
 '''
 
 
+@pytest.mark.frameworks
 @pytest.mark.skipif(bool(machine.unmet(["namespaces"])), reason="it needs a network namespace")
 def test_the_tensorflow_serving_script_against_a_stand_in(tmp_path, monkeypatch, leftovers):
     program = tmp_path / "tensorflow_model_server"

@@ -22,6 +22,7 @@ def run(code, folder):
     return subprocess.run([sys.executable, "script.py"], cwd=folder, capture_output=True, text=True)
 
 
+@pytest.mark.frameworks
 def test_the_model_is_the_llama_of_the_language_model_chapter(tmp_path):
     code = (
         excerpts.standalone(SOURCE, "model")
@@ -40,6 +41,7 @@ print((theirs(tokens) - ours(tokens)).abs().max().item())
     assert float(done.stdout) < 1e-12
 
 
+@pytest.mark.frameworks
 @forks
 @pytest.mark.parametrize(
     ("fault", "limit", "message"),
@@ -67,6 +69,7 @@ launch(work, 2, {limit})
     assert not any(psutil.pid_exists(int(pid)) for pid, _ in workers)
 
 
+@pytest.mark.frameworks
 @forks
 def test_a_pipeline_that_leaves_its_embeddings_untied_fails_the_proof():
     tying = "dist.all_reduce(model.embed_tokens.weight.grad, group=pair)"
@@ -74,6 +77,7 @@ def test_a_pipeline_that_leaves_its_embeddings_untied_fails_the_proof():
     assert "at 'pipeline'" in "".join(result.problems())
 
 
+@pytest.mark.frameworks
 def test_the_formula_matches_the_measurements_and_a_wrong_one_would_not(monkeypatch):
     assert max(calculator.Calculator().errors) <= calculator.TOLERANCE
     monkeypatch.setitem(
@@ -82,6 +86,7 @@ def test_the_formula_matches_the_measurements_and_a_wrong_one_would_not(monkeypa
     assert max(calculator.Calculator().errors) > calculator.TOLERANCE
 
 
+@pytest.mark.frameworks
 def test_a_layout_key_that_matches_part_of_a_path_shards_nothing_and_raises_nothing(tmp_path):
     code = """
 import os

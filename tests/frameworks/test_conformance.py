@@ -31,6 +31,7 @@ found = [framework.sees_gpu(), framework.to_numpy(x).tolist(), y, "64" in str(x.
 """
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize("key", FRAMEWORKS)
 def test_a_framework_conforms(key, project):
     framework = FRAMEWORKS[key]
@@ -64,6 +65,7 @@ def test_a_new_framework_is_one_folder(project):
     assert "JAX, MLX and Flax agree" in project.cli("run").stdout
 
 
+@pytest.mark.frameworks
 def test_keras_stays_off_a_macs_gpu_and_tf32_is_alike(tmp_path):
     assert FRAMEWORKS["keras"].environment(tmp_path, gpu=False)["KERAS_TORCH_DEVICE"] == "cpu"
     assert "KERAS_TORCH_DEVICE" not in FRAMEWORKS["keras"].environment(tmp_path, gpu=True)

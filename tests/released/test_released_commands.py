@@ -80,6 +80,7 @@ def test_json_keys_and_the_variables_that_move_the_folders(project):
     assert Path(data["path"]).is_relative_to(project.root / "cache")  # FWGUIDE_CACHE
 
 
+@pytest.mark.frameworks
 def test_the_benchmarks_flags_and_its_result_file(project, monkeypatch):
     monkeypatch.delenv("FWGUIDE_EXAMPLES")
     flags = "--frameworks PyTorch --images 20 --size 32 --batch-size 4 --epochs 2 --rounds 1"

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
 from conftest import AGREE
 
 import fwguide
@@ -99,6 +100,7 @@ def test_every_key_of_the_manifest_and_every_directive(project):
     assert json.loads((project.root / "out/results.json").read_text())["notice"] == ""
 
 
+@pytest.mark.frameworks
 def test_a_topic_of_ones_own_can_use_the_proof(project):
     manifest = """
         driver = "proof"

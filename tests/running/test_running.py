@@ -257,6 +257,7 @@ def test_runs_start_together_only_if_memory_and_cores_allow(
     assert all(fwguide.load("t").values("met").values()) == together
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize(
     ("packages", "mention", "found"),
     [

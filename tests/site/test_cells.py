@@ -47,6 +47,7 @@ def test_cells_are_a_few_calls_and_nothing_names_a_recorded_file():
     assert [run.recorded for run in files.recorded() if run.recorded in text] == []
 
 
+@pytest.mark.frameworks
 def test_every_page_is_written_whichever_run_fails(tmp_path, monkeypatch):
     topics = catalog.topics()
     results = {topic.name: topic for topic in schedule.run(topics)}
@@ -96,6 +97,7 @@ def test_the_changes_are_the_names_that_a_tuned_script_takes(key):
     assert set(cases.CHANGES[key]) == set(names) <= set(cases.STEPS[key])
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize("blank", [False, True])
 def test_added_rows_break_no_page_and_no_claim(monkeypatch, tmp_path, blank):
     found = tables.read_all()
@@ -142,6 +144,7 @@ def test_defaults_are_compared_by_meaning():
     assert porting.meaning("RMSNorm epsilon", {"a": None}) != porting.meaning("epsilon", {"a": 0})
 
 
+@pytest.mark.frameworks
 def test_the_look_up_table_shows_what_ran_and_warns_of_namesakes():
     table = operations.Operations().arrays
     assert table.count == len(table.runs["numpy"].values["results"]) and table.notices == []
@@ -149,6 +152,7 @@ def test_the_look_up_table_shows_what_ran_and_warns_of_namesakes():
     assert row[1].startswith("`a.std(axis, correction=0)`\n⚠ `torch.std(a, axis)` differs")
 
 
+@pytest.mark.frameworks
 def test_the_look_up_tables_lack_only_common_calls_that_give_no_array():
     found = operations.Operations()
     assert len(found.commonest) == 200 and found.modules.rows[0][0] == "Linear"

@@ -62,12 +62,14 @@ def execute(book, folder):
     return "".join(output.text for output in outputs if output.get("name") == "stdout")
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize(("topic", "script"), [("gradients", "jax"), ("port_images", "pytorch")])
 def test_a_notebook_prints_what_the_page_shows(topic, script, tmp_path):
     shown = fwguide.load(topic).select(script)[0].output()
     assert execute(notebook(topic, script), tmp_path) == shown
 
 
+@pytest.mark.frameworks
 def test_a_notebook_runs_the_steps_before_its_script(tmp_path):
     # With the images in place, it downloads nothing.
     images = datasets.subset(datasets.prepare("sample"), {"train": 40, "val": 10})
@@ -101,6 +103,7 @@ def test_a_program_that_fails_stops_its_notebook(project, tmp_path):
         execute(notebook("t", "numpy"), tmp_path)
 
 
+@pytest.mark.frameworks
 def test_the_wheel_runs_a_topic_elsewhere_and_is_not_written_to(tmp_path):
     uv = [sys.executable, "-m", "uv", "--quiet"]
     subprocess.run([*uv, "build", "--wheel", "-o", tmp_path, paths.PACKAGE.parent], check=True)

@@ -28,6 +28,7 @@ def header(text):
 
 def assert_as_installed(lines, packages, **environment):
     """On this machine the requirements fix each of the packages, and all that they install."""
+    assert machine.versions(["flax"]), "without the frameworks there is little to compare"
     wanted = (Requirement(line) for line in lines)
     here = {r.name: r.specifier for r in wanted if not r.marker or r.marker.evaluate(environment)}
     for name, found in machine.versions(packages, recursive=True).items():
@@ -35,6 +36,7 @@ def assert_as_installed(lines, packages, **environment):
             assert (name, str(here.get(name))) == (name, f"=={found.partition('+')[0]}")
 
 
+@pytest.mark.frameworks
 def test_a_downloaded_script_pins_all_that_it_installs_and_keeps_its_code():
     for script in SCRIPTS:
         text = installing.pinned(script.source)
@@ -50,6 +52,7 @@ def test_uv_is_kept_from_a_python_that_has_no_wheels():
     assert list(allowed.filter(["3.11.2", "3.14.1", "3.15.0"])) == ["3.11.2", "3.14.1"]
 
 
+@pytest.mark.frameworks
 def test_flax_brings_its_jax_to_any_tool_that_reads_the_header(project):
     project.topic("t", packages={"flax": ["flax"]}, flax="")
     found = header(project.cli("show", "t", "flax").stdout)["dependencies"]
@@ -63,11 +66,13 @@ def test_an_authors_own_requirements_and_tables_are_kept():
     assert found["tool"]["uv"]["offline"]
 
 
+@pytest.mark.frameworks
 def test_a_notebook_installs_the_same():
     text = downloads.notebook(catalog.topic("linear"), "flax")
     assert_as_installed(re.findall(r'\\"([\w.-]+==[^"]*)\\" ?', text), ["flax", "optax"])
 
 
+@pytest.mark.frameworks
 def test_the_wheels_extras_are_pinned(tmp_path):
     build = [sys.executable, "-m", "uv", "--quiet", "build", "--wheel", "-o", tmp_path]
     subprocess.run([*build, paths.SHIPPED], check=True)
@@ -81,6 +86,7 @@ def test_the_wheels_extras_are_pinned(tmp_path):
     assert not [line for line in lines if line.startswith("nvidia")]
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize("code", ["raise ImportError", "x = 2"])
 def test_a_failure_on_other_versions_names_them_and_the_cure(project, monkeypatch, code):
     project.topic("t", AGREE, {"flax": ["flax"]}, flax=code, numpy="x = 1")
@@ -94,6 +100,7 @@ def test_a_failure_on_other_versions_names_them_and_the_cure(project, monkeypatc
     assert re.search(rf"pip install.* jax=={version('jax')}`", done.stderr)
 
 
+@pytest.mark.frameworks
 def test_advice_on_a_missing_package_has_versions():
     command = installing.command(["flax", "unheard-of"])
     assert f"flax=={version('flax')} jax=={version('jax')} " in command
