@@ -10,74 +10,100 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from fwguide.base import machine, paths
 
 TABLE = paths.docs() / "data" / "build-speed.txt"
 FWGUIDE = (sys.executable, "-m", "fwguide")
-COLD_BUILD = "The whole site, with an empty cache"
+BUILD = (*FWGUIDE, "site", "--strict")
+REBUILDS = {  # Each title maps to the file that is edited first, if any, and the goal in seconds.
+    "Rebuild with no change": (None, 10),
+    "Rebuild after editing one page": ("docs/porting/layers.md", 60),
+    "Rebuild after editing one script": ("examples/port_layers/keras_port_layers.py", 60),
+    "Rebuild after editing a script that other scripts depend on": (
+        "examples/export/pytorch_export.py",
+        60,
+    ),
+}
 
 
-def seconds(commands: list[list[str]], env: dict[str, str]) -> float:
+class Timing(NamedTuple):
+    """A timing is one row of the table. Its goal is in seconds too."""
+
+    title: str
+    seconds: float
+    goal: int
+
+
+def time_command(command: Sequence[str], env: dict[str, str]) -> float:
+    """Run a command with these extra environment variables, and return the seconds it took."""
     start = time.perf_counter()
-    for command in commands:
-        subprocess.run(command, env=os.environ | env, stdout=sys.stderr, check=True)
+    subprocess.run(command, env=os.environ | env, stdout=sys.stderr, check=True)
     return time.perf_counter() - start
 
 
-def measure(folder: Path) -> list[tuple[str, float, int]]:
-    """Return each row of the table: its title, its measured seconds and its goal in seconds."""
+def example_seconds(folder: Path) -> float:
+    """Add up the time of the examples that the build in this folder ran."""
+    results = json.loads((folder / "docs/_build/html/results.json").read_bytes())
+    runs = (run for topic in results["topics"] for run in topic["runs"])
+    return float(sum(run["seconds"] for run in runs if not run["recorded"]))
+
+
+def append_edit(path: Path) -> None:
+    with path.open("a", encoding="utf-8") as file:
+        file.write("\nAn edit.\n" if path.suffix == ".md" else "# An edit.\n")
+
+
+def measure(folder: Path) -> list[Timing]:
+    """Copy the pages and examples into a folder, and time each row of the table."""
     shutil.copytree(paths.docs(), folder / "docs", ignore=shutil.ignore_patterns("_build"))
     shutil.copytree(paths.examples(), folder / "examples")
     env = {f"FWGUIDE_{name.upper()}": str(folder / name) for name in ("docs", "examples", "cache")}
-    chapter = [*FWGUIDE, "site", "--strict", "--only", "internals"]
-    apart = env | {"FWGUIDE_CACHE": str(folder / "chapter")}
-    rows = [("One chapter, with an empty cache", seconds([chapter], apart), 120)]
-    for title, edited, target in (
-        (COLD_BUILD, "", 900),
-        ("Rebuild with no change", "", 10),
-        ("Rebuild after editing one page", "docs/porting/layers.md", 60),
-        ("Rebuild after editing one script", "examples/port_layers/keras_port_layers.py", 60),
-        (
-            "Rebuild after editing a script that other scripts depend on",
-            "examples/export/pytorch_export.py",
-            60,
-        ),
-    ):
+
+    chapter_env = env | {"FWGUIDE_CACHE": str(folder / "chapter")}
+    seconds = time_command([*BUILD, "--only", "internals"], chapter_env)
+    timings = [Timing("One chapter, with an empty cache", seconds, 120)]
+
+    timings.append(Timing("The whole site, with an empty cache", time_command(BUILD, env), 900))
+    print(timings[-1], flush=True)
+    seconds = example_seconds(folder)
+    timings.append(Timing("The examples in that build, summed over all processes", seconds, 700))
+
+    for title, (edited, goal) in REBUILDS.items():
         if edited:
-            with (folder / edited).open("a", encoding="utf-8") as file:
-                file.write("\nAn edit.\n" if edited.endswith(".md") else "# An edit.\n")
-        rows.append((title, seconds([[*FWGUIDE, "site", "--strict"]], env), target))
-        print(rows[-1], flush=True)
-        if title == COLD_BUILD:
-            results = json.loads((folder / "docs/_build/html/results.json").read_bytes())
-            runs = (run for topic in results["topics"] for run in topic["runs"])
-            total = sum(run["seconds"] for run in runs if not run["recorded"])
-            rows.append(("The examples in that build, summed over all processes", total, 700))
-    if "--builds" in sys.argv:
-        return rows
-    tests = [[sys.executable, "-m", "nox", "-s", "tests"]]
-    cold = {"FWGUIDE_CACHE": str(folder / "tests")}
-    return [*rows, ("The tests, with an empty cache", seconds(tests, cold), 900)]
+            append_edit(folder / edited)
+        timings.append(Timing(title, time_command(BUILD, env), goal))
+        print(timings[-1], flush=True)
+
+    if "--builds" not in sys.argv:
+        tests = [sys.executable, "-m", "nox", "-s", "tests"]
+        seconds = time_command(tests, {"FWGUIDE_CACHE": str(folder / "tests")})
+        timings.append(Timing("The tests, with an empty cache", seconds, 900))
+    return timings
 
 
-def clock(value: float) -> str:
-    minutes, rest = divmod(round(value), 60)
-    return f"{minutes} min {rest} s".removesuffix(" 0 s") if minutes > 1 else f"{value:.0f} s"
+def duration(seconds: float) -> str:
+    """Format a time in seconds, or in minutes and seconds from two minutes on."""
+    minutes, remainder = divmod(round(seconds), 60)
+    if minutes < 2:
+        return f"{seconds:.0f} s"
+    return f"{minutes} min {remainder} s" if remainder else f"{minutes} min"
 
 
 def main() -> None:
     with TemporaryDirectory() as folder:
-        rows = measure(Path(folder))
-    found = machine.describe()
+        timings = measure(Path(folder))
+    host = machine.describe()
     lines = ["| What was timed | Measured time | Goal |", "|---|---|---|"]
-    for title, took, goal in rows:
-        remark = " (not met)" if took > goal else ""
-        lines.append(f"| {title} | {clock(took)} | {clock(goal)}{remark} |")
-    lines += ["", f"Measured on {date.today()} on {found['cores']} cores of {found['processor']}."]
+    for title, seconds, goal in timings:
+        remark = " (not met)" if seconds > goal else ""
+        lines.append(f"| {title} | {duration(seconds)} | {duration(goal)}{remark} |")
+    lines += ["", f"Measured on {date.today()} on {host['cores']} cores of {host['processor']}."]
     TABLE.write_text("\n".join(lines) + "\n", "utf-8")
     print(*lines, sep="\n")
 

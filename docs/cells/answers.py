@@ -10,7 +10,7 @@ from .cases import MEMORY, STREAMING, TUNED, TUNED_MEMORY, labelled, shown
 
 
 class Answers:
-    """The headline results.
+    """Put the headline results of a benchmark run into words.
 
     `hardware` is a noun phrase that follows "on". Every other text is whole sentences.
     """
@@ -33,27 +33,28 @@ class Answers:
     @property
     def mode_matters(self) -> str:
         """Say whether the same frameworks lead with the images in memory as with streaming."""
-        streamed, held = (self._leaders(cases) for cases in (STREAMING, MEMORY))
-        if streamed == held:
+        streamed, in_memory = (self._leaders(cases) for cases in (STREAMING, MEMORY))
+        if streamed == in_memory:
             effect = "does not change which framework is fastest"
-        elif streamed & held:
+        elif streamed & in_memory:
             effect = "changes which frameworks are among the fastest"
         else:
             effect = "changes which framework is fastest"
         return f"Holding the images in memory {effect}."
 
     def _leaders(self, cases: dict[str, str]) -> set[str]:
+        """Return the frameworks that no other framework measurably beat in these cases."""
         ratios = verdicts.pairs(self.run, cases.values())
-        beaten = {r.b for r in ratios if r.estimate and r.estimate.low > 1}
+        beaten = {ratio.b for ratio in ratios if ratio.estimate and ratio.estimate.low > 1}
         return {key for key, case in cases.items() if case not in beaten}
 
     def _gains(self, optimised: dict[str, str], plain: dict[str, str]) -> str:
         """Say by how much optimising each framework's script changed its speed."""
-        faster, slower, unclear, absent = [], [], [], []
+        faster, slower, unclear, unmeasured = [], [], [], []
         for key, case in optimised.items():
             name, gain = fwguide.label(key), stats.compare(self.run, case, plain[key])
             if gain is None:
-                absent.append(name)
+                unmeasured.append(name)
             elif not gain.decided:
                 unclear.append(name)
             elif gain.value > 1:
@@ -64,6 +65,6 @@ class Answers:
             "Optimising the scripts sped up {}.": faster,
             "Optimising slowed down {}.": slower,
             "Optimising made no measurable difference to {}.": unclear,
-            "The effect of optimising was not measured for {}.": absent,
+            "The effect of optimising was not measured for {}.": unmeasured,
         }
         return " ".join(text.format(listed(names)) for text, names in sentences.items() if names)

@@ -27,22 +27,28 @@ STACKS = {
 
 
 def lines_of_code() -> Iterator[Html]:
+    """Yield a chart for each group of topics, with the total length of each framework's code."""
     for title, topics in GROUPS.items():
-        lines: Counter[str] = Counter()
+        totals: Counter[str] = Counter()
         for topic in topics.split():
-            runs = fwguide.load(topic).runs
-            lines.update({r.script: r.lines("setup", "main", "check", "weights") for r in runs})
-        yield fwguide.bar_chart(lines, title, "lines of code")
+            lines_by_script = {
+                run.script: run.lines("setup", "main", "check", "weights")
+                for run in fwguide.load(topic).runs
+            }
+            totals.update(lines_by_script)
+        yield fwguide.bar_chart(totals, title, "lines of code")
 
 
 def installed_sizes() -> Html:
+    """Return a table of the disk space that each framework needs with its dependencies."""
     rows = []
-    for title, names in (STACKS | {"All six frameworks": " ".join(STACKS.values())}).items():
-        if sizes := fwguide.installed_size(*names.split()):
-            gpu = sum(n for name, n in sizes.items() if name.startswith(ACCELERATOR_LIBRARIES))
-            rows.append(
-                [title, len(sizes), f"{sum(sizes.values()) / 1e6:,.0f}", f"{gpu / 1e6:,.0f}"]
-            )
+    installations = {title: [package] for title, package in STACKS.items()}
+    installations["All six frameworks"] = list(STACKS.values())
+    for title, packages in installations.items():
+        if sizes := fwguide.installed_size(*packages):
+            total = sum(sizes.values())
+            cuda = sum(sizes[name] for name in sizes if name.startswith(ACCELERATOR_LIBRARIES))
+            rows.append([title, len(sizes), f"{total / 1e6:,.0f}", f"{cuda / 1e6:,.0f}"])
     columns = ["Framework", "Number of packages", "Total size (MB)", "Size of CUDA packages (MB)"]
     caption = "Installed size with all dependencies, in the environment that built this site"
     return fwguide.table(columns, rows, caption)

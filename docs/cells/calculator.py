@@ -1,4 +1,4 @@
-"""Bytes on each device, by one formula that Python checks and the reader's browser evaluates."""
+"""The memory calculator. Python checks its formula, and the reader's browser evaluates it."""
 
 from collections.abc import Iterator
 from html import escape
@@ -71,8 +71,17 @@ _SWITCHES = {
     "mixed": ("Mixed precision (bfloat16)", True),
     "recompute": ("Activation checkpointing", True),
 }
-_TINY = {"query": 96, "shared": 32, "vocab": 512, "tied": 1, "layers": 2, "width": 96, "inner": 256}
-_ALONE = {
+# These are the formula's inputs for the examples that it is checked against.
+_TINY_LLAMA = {
+    "query": 96,
+    "shared": 32,
+    "vocab": 512,
+    "tied": 1,
+    "layers": 2,
+    "width": 96,
+    "inner": 256,
+}
+_ONE_DEVICE = {
     "data": 1,
     "model": 1,
     "sharded": 0,
@@ -83,12 +92,12 @@ _ALONE = {
     "length": 1,
     "size": 4,
 }
-_WAYS = {
+_TECHNIQUES = {
     "checkpointing": {"recompute": 1},
     "accumulation": {"accumulation": 4},
     "bfloat16": {"mixed": 1},
 }
-_PLANS = {
+_STRATEGIES = {
     "data parallel": {"data": 4},
     "fully sharded": {"data": 4, "sharded": 1},
     "tensor parallel": {"model": 2},
@@ -97,31 +106,43 @@ _PLANS = {
 TOLERANCE = 0.02
 
 
-def estimate(**given: float) -> dict[str, float]:
-    values = dict(given)
+def estimate(**inputs: float) -> dict[str, float]:
+    """Evaluate the formula, and return the inputs together with every quantity in it."""
+    values = dict(inputs)
     for name, expression in FORMULA.items():
         values[name] = eval(expression, {}, values)
     return values
 
 
+def _footprint_errors() -> Iterator[float]:
+    """Yield the formula's largest relative error for each training step on one device."""
+    parts = ("weights", "gradients", "moments", "activations")
+    for measured in fwguide.load("footprint").values("others", "pytorch").get("pytorch", []):
+        sizes = {name: measured[name] for name in ("layers", "width", "inner", "batch", "length")}
+        inputs = _TINY_LLAMA | _ONE_DEVICE | sizes | _TECHNIQUES.get(measured["way"], {})
+        estimated = estimate(**inputs)
+        yield max(abs(estimated[part] / measured[part] - 1) for part in parts)
+
+
+def _sharding_errors() -> Iterator[float]:
+    """Yield the formula's relative error for each strategy. That example trains in float64."""
+    for strategy, measured in fwguide.load("sharding").values("plans").get("pytorch", {}).items():
+        if strategy in _STRATEGIES:
+            inputs = _TINY_LLAMA | _ONE_DEVICE | _STRATEGIES[strategy] | {"size": 8}
+            estimated = estimate(**inputs)
+            yield abs((estimated["weights"] + estimated["moments"]) / measured["bytes"] - 1)
+
+
 class Calculator:
+    """Show the calculator, and compare its formula with the memory that the examples measured."""
+
     def __init__(self) -> None:
-        self.errors = []
-        for row in fwguide.load("footprint").values("others", "pytorch").get("pytorch", []):
-            sizes = {name: row[name] for name in ("layers", "width", "inner", "batch", "length")}
-            found = estimate(**_TINY | _ALONE | sizes | _WAYS.get(row["way"], {}))
-            parts = ("weights", "gradients", "moments", "activations")
-            self.errors.append(max(abs(found[part] / row[part] - 1) for part in parts))
-        for name, plan in fwguide.load("sharding").values("plans").get("pytorch", {}).items():
-            if name in _PLANS:
-                found = estimate(**_TINY | _ALONE | _PLANS[name] | {"size": 8})
-                self.errors.append(abs((found["weights"] + found["moments"]) / plan["bytes"] - 1))
-        self.count, self.worst = (
-            len(self.errors),
-            fwguide.number(max(self.errors, default=None), ".1%"),
-        )
+        self.errors = [*_footprint_errors(), *_sharding_errors()]
+        self.count = len(self.errors)
+        self.worst = fwguide.number(max(self.errors, default=None), ".1%")
 
     def parts(self) -> Iterator[Html | None]:
+        """Yield the guard on the formula's accuracy, then the form."""
         close = all(error <= TOLERANCE for error in self.errors)
         yield fwguide.guard(
             close, f"the calculator's formula is within {TOLERANCE:.0%} of every measurement"
@@ -145,33 +166,44 @@ class Calculator:
         return fwguide.table(["Quantity", "Meaning", "Formula"], rows)
 
 
+def _fieldset(legend: str, fields: dict[str, str]) -> str:
+    """Return a group of the form's fields, given the markup of each field by its title."""
+    labels = "".join(f"<label>{escape(title)} {field}</label>" for title, field in fields.items())
+    return f"<fieldset><legend>{legend}</legend>{labels}</fieldset>"
+
+
+def _number_field(name: str, default: int) -> str:
+    limits = 'min="1" max="1000000000" step="1"'
+    return f'<input name="{name}" type="number" {limits} required value="{default}">'
+
+
+def _checkbox(name: str, checked: bool) -> str:
+    attribute = " checked" if checked else ""
+    return f'<input name="{name}" type="checkbox"{attribute}>'
+
+
+def _javascript_formula() -> str:
+    """Return the formula as a JavaScript function from the form's inputs to its results."""
+    numbers = [name for fields in _NUMBERS.values() for name in fields]
+    inputs = ", ".join([*numbers, *_SWITCHES])
+    steps = "".join(f"const {name} = {expression}; " for name, expression in FORMULA.items())
+    results = ", ".join(RESULTS)
+    return "({" + inputs + "}, size = 4) => {" + steps + "return {" + results + "};}"
+
+
 def _form() -> Html:
-    whole = 'type="number" min="1" max="1000000000" step="1" required'
-    groups = {
-        legend: {
-            title: f'<input name="{name}" {whole} value="{n}">' for name, (title, n) in own.items()
-        }
-        for legend, own in _NUMBERS.items()
-    }
-    groups["Options"] = {
-        title: f'<input name="{name}" type="checkbox"{" checked" * on}>'
-        for name, (title, on) in _SWITCHES.items()
-    }
-    groups["Estimate for one device"] = {
-        title: f'<output name="{name}"></output>' for name, title in RESULTS.items()
-    }
-    fields = "".join(
-        f"<fieldset><legend>{legend}</legend>"
-        + "".join(f"<label>{escape(title)} {field}</label>" for title, field in own.items())
-        + "</fieldset>"
-        for legend, own in groups.items()
-    )
-    given = ", ".join([*(name for own in _NUMBERS.values() for name in own), *_SWITCHES])
-    lines = "".join(f"const {name} = {expression}; " for name, expression in FORMULA.items())
-    function = f"({{{given}}}, size = 4) => {{{lines}return {{{', '.join(RESULTS)}}};}}"
+    """Return the calculator's form, with the scripts that fill in its results."""
+    fieldsets = []
+    for legend, numbers in _NUMBERS.items():
+        fields = {title: _number_field(name, default) for name, (title, default) in numbers.items()}
+        fieldsets.append(_fieldset(legend, fields))
+    switches = {title: _checkbox(name, checked) for name, (title, checked) in _SWITCHES.items()}
+    fieldsets.append(_fieldset("Options", switches))
+    outputs = {title: f'<output name="{name}"></output>' for name, title in RESULTS.items()}
+    fieldsets.append(_fieldset("Estimate for one device", outputs))
     return Html(
-        f'<form class="fw-calculator">{fields}<p role="status"></p>'
+        f'<form class="fw-calculator">{"".join(fieldsets)}<p role="status"></p>'
         "<noscript>The calculator needs JavaScript. Its formula is below.</noscript></form>"
-        f"<script>const fwguideEstimate = {function};</script>"
+        f"<script>const fwguideEstimate = {_javascript_formula()};</script>"
         '<script defer src="../_static/calculator.js"></script>'
     )

@@ -13,25 +13,28 @@ _PLAN = experiment.read(TOPIC)
 _FULL = {case.name: case for case in _PLAN.cases("full")}
 _CALIBRATION = [case.name for case in _PLAN.cases("calibration")]
 
+
+def _steps(key: str) -> tuple[str, ...]:
+    """Return a framework's optimisations, in the order in which the benchmark adds them."""
+    prefix = f"{key}/+"
+    return tuple(name.removeprefix(prefix) for name in _FULL if name.startswith(prefix))
+
+
 TITLES = {key: _PLAN.title(key) for key in _PLAN.frameworks}
-STEPS = {  # the changes of cnn_tuned, applied one on top of another
-    key: steps
-    for key in TITLES
-    if (steps := tuple(n.partition("+")[2] for n in _FULL if n.startswith(f"{key}/+")))
-}
-CHANGES = {  # those that `--only` takes
+STEPS = {key: _steps(key) for key in TITLES if _steps(key)}
+CHANGES = {  # the steps that a script of cnn_tuned accepts after `--only`
     key: tuple(step for step in steps if step in _FULL[f"{key}/+{step}"].args)
     for key, steps in STEPS.items()
 }
 ENGINES = tuple(CHANGES)  # Lightning's kernels are PyTorch's
 
 # Each framework's case, with the images streamed or in memory, out of the box and tuned.
-STREAMING, MEMORY, TUNED_MEMORY = (
-    {key: f"{key}/{mode}" for key in TITLES} for mode in ("streaming", "memory", "tuned-memory")
-)
+STREAMING = {key: f"{key}/streaming" for key in TITLES}
+MEMORY = {key: f"{key}/memory" for key in TITLES}
+TUNED_MEMORY = {key: f"{key}/tuned-memory" for key in TITLES}
 TUNED = {key: f"{key}/+{CHANGES[key][-1]}" if key in CHANGES else f"{key}/tuned" for key in TITLES}
 
-_NAMES = {
+_CASES_BY_ROLE = {
     "whole": [case.name for case in _PLAN.cases("always", "full")],
     "headline": [*STREAMING.values(), *MEMORY.values(), *TUNED.values()],
     "full": list(_FULL),
@@ -44,6 +47,7 @@ _TASKS = {TOPIC: {"Decoding JPEGs": "decode/*"}, "llm": {"Decoding": "*/eager"}}
 
 
 def labelled(cases: dict[str, str]) -> dict[str, str]:
+    """Turn a case for each framework into the framework's label for each case."""
     return {case: fwguide.label(key) for key, case in cases.items()}
 
 
@@ -59,38 +63,49 @@ def relabelled(run: Benchmark) -> Benchmark:
         groups = plan.groups
         titles |= {case.name: case.title for case in plan.cases("always", "full", "calibration")}
     for task, pattern in [*groups.items(), *_TASKS.get(topic, {}).items()]:
-        titles |= {n: f"{task}: {title}" for n, title in titles.items() if fnmatchcase(n, pattern)}
+        for name in titles:
+            if fnmatchcase(name, pattern):
+                titles[name] = f"{task}: {titles[name]}"
     cases = {name: replace(case, title=titles[name]) for name, case in run.cases.items()}
     return replace(run, cases=cases)
 
 
-def choose(runs: Iterable[Benchmark], role: str) -> Benchmark | None:
-    """The newest recorded run on Imagenette and a CPU that has all the cases of a role.
+def _suits(run: Benchmark, role: str) -> bool:
+    """Return whether a run has the settings and the measurements that a role needs."""
+    settings = run.settings
+    if (run.about.topic, run.about.device) != (TOPIC, "cpu"):
+        return False
+    if settings.get("data") != "imagenette" or run.about.rounds < 3:
+        return False
+    if role in ("whole", "headline") and settings.get("images") != settings.get("whole"):
+        return False
+    if bool(settings.get("disturb")) != (role == "disturbed"):
+        return False
+    return all(run.values(case) for case in _CASES_BY_ROLE[role])
 
-    The roles are `full`; `whole`, which is that on every training image; `headline`, the plain
-    and tuned scripts of `whole`; `calibration`; and `disturbed`, a calibration beside a load.
+
+def choose(runs: Iterable[Benchmark], role: str) -> Benchmark | None:
+    """Return the newest recorded run on Imagenette and a CPU that has all the cases of a role.
+
+    - `full` needs the cases of the full benchmark.
+    - `whole` also needs the cases of every build, and must use every training image.
+    - `headline` needs only the plain and tuned scripts of `whole`.
+    - `calibration` needs the calibration's cases.
+    - `disturbed` needs a calibration that ran beside a background load.
     """
-    every_image = role in ("whole", "headline")
-    fit = [
-        run
-        for run in runs
-        if run.recorded and (run.about.topic, run.about.device) == (TOPIC, "cpu")
-        if run.settings.get("data") == "imagenette" and run.about.rounds >= 3
-        if not every_image or run.settings.get("images") == run.settings.get("whole")
-        if bool(run.settings.get("disturb")) == (role == "disturbed")
-        if all(map(run.values, _NAMES[role]))
-    ]
-    return max(fit, key=lambda run: run.date, default=None)
+    suitable = [run for run in runs if run.recorded and _suits(run, role)]
+    return max(suitable, key=lambda run: run.date, default=None)
 
 
 def this_build() -> Benchmark:
+    """Return the training benchmark that this build of the site ran."""
     return fwguide.benchmarks()["this build"]
 
 
 def shown(role: str) -> Benchmark:
-    """The run that a page shows for a role."""
+    """Return the run that a page shows for a role. `choose` describes the roles."""
     if role == "full" and (run := this_build()).settings["full"] and run.samples:
         return run
-    if found := choose(fwguide.benchmarks().values(), role):
-        return found
+    if saved := choose(fwguide.benchmarks().values(), role):
+        return saved
     raise fwguide.InputError(f"docs/data has no {role} benchmark of {TOPIC} on Imagenette")

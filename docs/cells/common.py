@@ -15,7 +15,7 @@ def show(parts: Iterable[Html | None]) -> None:
 
 
 def timing_guard(holds: bool, sentence: str, live: bool) -> Html | None:
-    """As `fwguide.guard`, but this build's own (`live`) timings never fail it."""
+    """Act as `fwguide.guard`, but only show a notice if this build took the timings (`live`)."""
     if holds or not live:
         return fwguide.guard(holds, sentence)
     return Html(changed(f"this build did not find that {sentence}"))

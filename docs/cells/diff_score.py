@@ -8,6 +8,9 @@ import fwguide
 from fwguide import number
 from fwguide.report.html import Html
 
+Trial = dict[str, Any]
+
+PRECISIONS = ("float32", "bfloat16")
 VERDICTS = ("differ", "cannot tell", "agree")
 # Labels for the names that the saved trials use.
 LABELS = {
@@ -25,23 +28,46 @@ def _label(name: str) -> str:
     return LABELS.get(name, name)
 
 
-def _share(trials: list[Any], holds: Callable[[Any], bool]) -> str:
-    return f"{sum(map(holds, trials))} of {len(trials)}"
+def _share(trials: list[Trial], holds: Callable[[Trial], bool]) -> str:
+    """Say for how many of the trials something holds, as in "3 of 4"."""
+    matches = [trial for trial in trials if holds(trial)]
+    return f"{len(matches)} of {len(trials)}"
 
 
-def _trials(topic: str, *patterns: str) -> list[dict[str, Any]]:
-    runs = (run for pattern in patterns for run in fwguide.load(topic).select(pattern))
+def _trials(topic: str, pattern: str) -> list[Trial]:
+    """Return the trials of all the runs of a topic that match a pattern."""
+    runs = fwguide.load(topic).select(pattern)
     return [trial for run in runs for trial in run.values.get("trials", [])]
 
 
+def _missed_changes(precision: str, changed: list[Trial]) -> str:
+    """Say how many of these changed models got the verdict "agree", and how much they changed."""
+    effects = [trial["effect"] for trial in changed if trial["verdict"] == "agree"]
+    if not effects:
+        return f'In {precision}, no changed model got the verdict "agree".'
+    subject = "That change" if len(effects) == 1 else "The largest of those changes"
+    largest = max(effects)
+    effect = f"altered the outputs by {largest:.2%}" if largest else "did not alter the outputs"
+    return (
+        f"In {precision}, the tool missed {len(effects)} of {len(changed)} changes, "
+        f'and gave the verdict "agree". {subject} {effect}, measured in float64.'
+    )
+
+
+def _names_a_wrong_cause(trial: Trial) -> bool:
+    return any(cause != trial["cause"] for cause in trial["named"])
+
+
 class RandomChanges:
+    """Report the tool's verdicts on models that were changed at random."""
+
     def __init__(self) -> None:
         self._trials = _trials("divergence", "*:changes*")
         self.models = len({trial["model"] for trial in self._trials})
 
     def table(self) -> Html:
         rows = []
-        for precision in ("float32", "bfloat16"):
+        for precision in PRECISIONS:
             trials = [trial for trial in self._trials if trial["precision"] == precision]
             for kind in dict.fromkeys(trial["kind"] for trial in trials):
                 verdicts = [trial["verdict"] for trial in trials if trial["kind"] == kind]
@@ -50,28 +76,18 @@ class RandomChanges:
         return fwguide.table(columns, rows)
 
     def agreements(self) -> Html:
-        """How large the changes were that still agreed."""
+        """Return a paragraph on the changes that the tool missed in each precision."""
         sentences = []
-        for precision in ("float32", "bfloat16"):
-            changed = [t for t in self._trials if t["precision"] == precision and t["change"]]
-            effects = [trial["effect"] for trial in changed if trial["verdict"] == "agree"]
-            if effects:
-                subject = "That change" if len(effects) == 1 else "The largest of those changes"
-                effect = (
-                    f"altered the outputs by {max(effects):.2%}"
-                    if max(effects)
-                    else "did not alter the outputs"
-                )
-                sentences.append(
-                    f"In {precision}, the tool missed {len(effects)} of {len(changed)} changes, "
-                    f'and gave the verdict "agree". {subject} {effect}, measured in float64.'
-                )
-            elif changed:
-                sentences.append(f'In {precision}, no changed model got the verdict "agree".')
+        for precision in PRECISIONS:
+            trials = [trial for trial in self._trials if trial["precision"] == precision]
+            if changed := [trial for trial in trials if trial["change"]]:
+                sentences.append(_missed_changes(precision, changed))
         return Html(f"<p>{' '.join(sentences)}</p>")
 
 
 class RecordedModels:
+    """Report whether each library's models can be recorded without being changed."""
+
     def __init__(self) -> None:
         self._trials = _trials("recording", "*")
         self.count = len(self._trials)
@@ -91,43 +107,25 @@ class RecordedModels:
 
 
 class PlantedMistakes:
+    """Report how the tool does on ports with a known mistake, and on correct ports."""
+
     def __init__(self) -> None:
-        by_run = fwguide.load("divergence").values("trials", "*:score*")
-        trials = [t | {"run": run.partition(":")[0]} for run in by_run for t in by_run[run]]
-        self._wrong = [t for t in trials if t["mistake"]]
-        self._right = [t for t in trials if not t["mistake"]]
+        trials = []
+        for run, run_trials in fwguide.load("divergence").values("trials", "*:score*").items():
+            framework = run.partition(":")[0]
+            trials += [trial | {"framework": framework} for trial in run_trials]
+        self._wrong = [trial for trial in trials if trial["mistake"]]
+        self._right = [trial for trial in trials if not trial["mistake"]]
         self.wrong, self.right = len(self._wrong), len(self._right)
-        self.located = sum(t["located"] for t in self._wrong)
-        self.alarms = sum(not t["agree"] for t in self._right)
+        self.located = sum(1 for trial in self._wrong if trial["located"])
+        self.alarms = sum(1 for trial in self._right if not trial["agree"])
 
     def tables(self) -> Iterator[Html]:
-        rows = []
-        for model in dict.fromkeys(t["model"] for t in self._wrong):
-            wrong, right = (
-                [t for t in g if t["model"] == model] for g in (self._wrong, self._right)
-            )
-            rows.append(
-                [
-                    _label(model),
-                    _share(wrong, lambda t: t["located"]),
-                    _share([t for t in wrong if t["cause"]], lambda t: t["cause"] in t["named"]),
-                    sum(bool(set(t["named"]) - {t["cause"]}) for t in wrong),
-                    _share(right, lambda t: not t["agree"]),
-                ]
-            )
-        yield fwguide.table(
-            ["Model", "Layer found", "Cause named", "Wrong causes", "False alarms"], rows
-        )
-        missed = [
-            [
-                fwguide.label(t["run"]),
-                *(_label(t[key]) for key in ("model", "mistake", "planted")),
-                _label(t["found"] or "No difference was found"),
-            ]
-            for t in self._wrong
-            if not t["located"] or (t["cause"] and not t["named"])
-        ]
-        if missed:
+        """Yield the scores for each model, then the mistakes that the tool missed, if any."""
+        models = dict.fromkeys(trial["model"] for trial in self._wrong)
+        columns = ["Model", "Layer found", "Cause named", "Wrong causes", "False alarms"]
+        yield fwguide.table(columns, [self._scores(model) for model in models])
+        if missed := self._missed():
             columns = [
                 "Port",
                 "Model",
@@ -135,18 +133,47 @@ class PlantedMistakes:
                 "Layer with the mistake",
                 "Where the report points",
             ]
-            yield fwguide.table(
-                columns, missed, "Mistakes whose layer or cause the tool did not find"
-            )
+            caption = "Mistakes whose layer or cause the tool did not find"
+            yield fwguide.table(columns, missed, caption)
+
+    def _scores(self, model: str) -> list[str | int]:
+        """Return one model's row in the table of scores."""
+        wrong = [trial for trial in self._wrong if trial["model"] == model]
+        right = [trial for trial in self._right if trial["model"] == model]
+        with_cause = [trial for trial in wrong if trial["cause"]]
+        return [
+            _label(model),
+            _share(wrong, lambda trial: trial["located"]),
+            _share(with_cause, lambda trial: trial["cause"] in trial["named"]),
+            sum(1 for trial in wrong if _names_a_wrong_cause(trial)),
+            _share(right, lambda trial: not trial["agree"]),
+        ]
+
+    def _missed(self) -> list[list[str]]:
+        """Return a row for each mistake whose layer or cause the tool did not find."""
+        return [
+            [
+                fwguide.label(trial["framework"]),
+                _label(trial["model"]),
+                _label(trial["mistake"]),
+                _label(trial["planted"]),
+                _label(trial["found"] or "No difference was found"),
+            ]
+            for trial in self._wrong
+            if not trial["located"] or (trial["cause"] and not trial["named"])
+        ]
 
 
 def costs() -> Iterator[Html]:
-    topic, names = fwguide.load("divergence"), ("forward", "record", "compare", "explain")
-    sizes = topic.values("megabytes", "*:large")
-    rows = [
-        [fwguide.label(key), *(number(own[name], ".2f") for name in names), round(sizes[key])]
-        for key, own in topic.values("seconds", "*:large").items()
-    ]
+    """Yield the time and disk space that recording and comparing a large model take."""
+    topic = fwguide.load("divergence")
+    megabytes = topic.values("megabytes", "*:large")
+    rows = []
+    for key, seconds in topic.values("seconds", "*:large").items():
+        times = [
+            number(seconds[step], ".2f") for step in ("forward", "record", "compare", "explain")
+        ]
+        rows.append([fwguide.label(key), *times, round(megabytes[key])])
     columns = [
         "Forward pass (s)",
         "Record and save (s)",

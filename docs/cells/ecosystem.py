@@ -43,8 +43,10 @@ def libraries() -> Html:
 
 def production_tools() -> Html:
     """Return a table of the deployment tools, with the status and latest release of each."""
-    by_name, rows = {row["library"]: row for row in fwguide.rows("ecosystem")}, []
-    for row in (by_name[name] for name in TOOLS.split(", ")):
+    by_name = {row["library"]: row for row in fwguide.rows("ecosystem")}
+    rows = []
+    for name in TOOLS.split(", "):
+        row = by_name[name]
         remark = row["note"] if row["latest_tag"] and "http" not in row["note"] else ""
         status = ": ".join(filter(None, [_status(row), remark]))
         release = f"{row['latest_tag']}, {row['latest_tag_date']}" if row["latest_tag"] else "-"

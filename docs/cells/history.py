@@ -8,11 +8,12 @@ from . import measures
 
 def year(framework: str, words: str) -> str:
     """Return the year of a framework's first event that contains these words."""
-    events = (r for r in fwguide.rows("timeline") if framework in r["framework"].split("; "))
+    events = (row for row in fwguide.rows("timeline") if framework in row["framework"].split("; "))
     return min(row["date"] for row in events if words in row["event"])[:4]
 
 
 def turning_point() -> str:
+    """Return the first year in which PyTorch led at the main conferences."""
     return measures.turning_point({"papers": fwguide.rows("papers")})
 
 
@@ -25,17 +26,18 @@ def timeline() -> Html:
 
 
 def entry_points() -> Html:
+    """Return a table that says which names of the older APIs still exist."""
     topic = fwguide.load("entry_points")
-    rows = [
-        [f"`{prefix}.{name}`", state]
-        for key, prefix in (("tensorflow", "tf"), ("pytorch", "torch"))
-        for kept, state in (("left", "still exists"), ("gone", "removed"))
-        for name in topic.values(kept).get(key, [])
-    ]
+    rows = []
+    for key, module in (("tensorflow", "tf"), ("pytorch", "torch")):
+        for value_name, state in (("left", "still exists"), ("gone", "removed")):
+            names = topic.values(value_name).get(key, [])
+            rows += [[f"`{module}.{name}`", state] for name in names]
     return fwguide.table(["Name in the older API", "In the current release"], rows)
 
 
 def events() -> Html:
+    """Return a searchable table of the timeline's events, with their sources."""
     rows = []
     for row in fwguide.rows("timeline"):
         event = Html(f"{inline(row['event'])} ({fwguide.source_link(row).markup()})")

@@ -18,6 +18,7 @@ FORMULAS = [
 
 
 def drawn_weights() -> Html:
+    """Return a histogram of the weights that each framework's default initialiser draws."""
     edges = np.linspace(-0.12, 0.12, 49)
     densities = fwguide.load("initialisers").values("histogram")
     title = "Initial weights of a dense layer with 400 inputs and 100 outputs"
@@ -26,16 +27,18 @@ def drawn_weights() -> Html:
 
 
 def fading_signal() -> Iterator[Html | None]:
+    """Yield a chart of how the activations shrink from layer to layer, and its guard."""
     signal = fwguide.load("initialisers").values("signal")
     title = "How much the activations vary between examples, after each layer"
     yield fwguide.line_chart(signal, title, "layer", "standard deviation", log="y")
     fades = all(layers[-1] < layers[0] / 10 for layers in signal.values())
-    fastest = "pytorch" not in signal or min(signal, key=lambda n: signal[n][-1]) == "pytorch"
+    fastest = "pytorch" not in signal or min(signal, key=lambda key: signal[key][-1]) == "pytorch"
     sentence = "the activations shrink with every default initialiser, and fastest with PyTorch's"
     yield fwguide.guard(fades and fastest, sentence)
 
 
 def learning_by_initialiser() -> Iterator[Html | None]:
+    """Yield a chart of the training loss with each initialiser, and its guard."""
     runs = fwguide.load("initialisers").values("curves", "pytorch").get("pytorch", {})
     curves = {name: np.median(seeds, axis=0).tolist() for name, seeds in runs.items()}
     title = "Training loss with each initialiser (median of three seeds)"
@@ -46,27 +49,34 @@ def learning_by_initialiser() -> Iterator[Html | None]:
     yield fwguide.guard(holds, sentence)
 
 
-def transposing() -> Iterator[Html]:
-    def spread(times: list[float]) -> str:
-        low, _, high = quantiles(times)
-        return f"{low * 1e6:,.1f} to {high * 1e6:,.1f}"
+def _interquartile_range(seconds: list[float]) -> str:
+    """Format the range of the middle half of some timings, in microseconds."""
+    low, _, high = quantiles(seconds)
+    return f"{low * 1e6:,.1f} to {high * 1e6:,.1f}"
 
+
+def transposing() -> Iterator[Html]:
+    """Yield a chart and a table of the time that a transpose takes, by the size of the matrix."""
     runs = fwguide.load("strides").runs
     samples = {run.name: run.values["samples"] for run in runs if "samples" in run.values}
-    sizes = [int(n) for n in next(iter(samples.values()), [])]
-    medians = {name: [median(t) * 1e6 for t in found.values()] for name, found in samples.items()}
-    labels = (
-        "Time to transpose a square matrix, without compilation",
-        "rows in the matrix",
-        "median time (microseconds)",
+    sizes = [int(size) for size in next(iter(samples.values()), [])]
+    medians = {}
+    for name, by_size in samples.items():
+        medians[name] = [median(seconds) * 1e6 for seconds in by_size.values()]
+    title = "Time to transpose a square matrix, without compilation"
+    yield fwguide.line_chart(
+        medians, title, "rows in the matrix", "median time (microseconds)", sizes, log="xy"
     )
-    yield fwguide.line_chart(medians, *labels, sizes, log="xy")
-    rows = [[n, *(spread(found[str(n)]) for found in samples.values())] for n in sizes]
+    rows = []
+    for size in sizes:
+        ranges = [_interquartile_range(by_size[str(size)]) for by_size in samples.values()]
+        rows.append([size, *ranges])
     caption = "Time for one transpose in microseconds, from the 25th to the 75th percentile"
     yield fwguide.table(["Rows in the matrix", *map(fwguide.label, samples)], rows, caption)
 
 
 def optimising_time() -> Html:
+    """Return a table of the time that each graph optimiser takes."""
     seconds = fwguide.load("rewrites").values("seconds")
     rows = [[OPTIMISERS[name], fwguide.number(value, ".2g")] for name, value in seconds.items()]
     caption = "Time to trace, compile and run the function once, with an empty compilation cache"
@@ -74,8 +84,10 @@ def optimising_time() -> Html:
 
 
 def rewritten_formulas() -> Html:
+    """Return a table of each formula's result without and with each graph optimiser."""
     topic = fwguide.load("rewrites")
-    optimised, plain = topic.values("optimised"), list(topic.values("plain").values())[:1]
-    rows = zip(FORMULAS, *plain, *optimised.values(), strict=True) if plain else []
+    optimised = topic.values("optimised")
+    plain = next(iter(topic.values("plain").values()), None)
+    rows = [] if plain is None else zip(FORMULAS, plain, *optimised.values(), strict=True)
     columns = ["Formula", "Without optimisation", *(OPTIMISERS[name] for name in optimised)]
     return fwguide.table(columns, rows, "Results in float32, without and with graph optimisation")

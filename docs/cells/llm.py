@@ -31,45 +31,61 @@ EXPORT_PATHS = {
     "llama.cpp, Q8_0": "llama.cpp, 8-bit weights (`Q8_0`)",
 }
 
+PORTS = {
+    "pytorch:real": "PyTorch",
+    "keras:real": "Keras on TensorFlow",
+    "keras:real-jax": "Keras on JAX",
+    "keras:real-torch": "Keras on PyTorch",
+    "flax:real": "Flax",
+}
+WINDOW = 10  # The chart of the training loss averages over this many steps.
+
+
+def _window_means(losses: list[float]) -> list[float]:
+    return [fmean(losses[start : start + WINDOW]) for start in range(0, len(losses), WINDOW)]
+
 
 class Llama:
+    """Report the results of the tiny Llama and of the pretrained SmolLM2."""
+
     def __init__(self) -> None:
         self.topic = topic = fwguide.load("llm")
         self.between = number(topic.check(LOSSES).difference, ".0e")
         self.published = number(topic.check(PUBLISHED).difference, ".0e")
-        base, adapted = self._one("counts", "pytorch:proof") or (None, None)
+        base, adapted = self._first_value("counts", "pytorch:proof") or (None, None)
         self.weights, self.adapter = number(base, ","), number(base and adapted - base, ",")
-        self.padding = number(self._one("padding", "pytorch:proof"), ".0%")
-        lengths = self._one("prompt_lengths", "pytorch:proof") or [None]
+        self.padding = number(self._first_value("padding", "pytorch:proof"), ".0%")
+        lengths = self._first_value("prompt_lengths", "pytorch:proof") or [None]
         self.lengths = " and ".join(number(length, "d") for length in lengths)
-        default = self._one("default", "*:published") or {}
+        default = self._first_value("default", "*:published") or {}
         self.default_gap = number(default.get("gap"), ".2g")
         self.default_same = number(default.get("same"), ".0%")
         self.default_tokens = number(default.get("tokens"), "d")
-        count = self._one("parameters", "*:published")
-        self.millions = number(count and count / 1e6, ".0f")
+        parameters = self._first_value("parameters", "*:published")
+        self.millions = number(parameters and parameters / 1e6, ".0f")
 
-    def _one(self, name: str, pattern: str) -> Any:
+    def _first_value(self, name: str, pattern: str) -> Any:
+        """Return a value from the first matching run that has it, or None if none has."""
         return next(iter(self.topic.values(name, pattern).values()), None)
 
     def learning(self) -> Iterator[Html | None]:
-        losses = self.topic.values("losses", "*:train")
-        means = {
-            key: [fmean(own[i : i + 10]) for i in range(0, len(own), 10)]
-            for key, own in losses.items()
-        }
-        steps = [10 * (i + 1) for i in range(max(map(len, means.values()), default=0))]
+        """Yield a chart of the training loss in each framework, and its guard."""
+        losses_by_run = self.topic.values("losses", "*:train")
+        curves = {key: _window_means(losses) for key, losses in losses_by_run.items()}
+        windows = max(map(len, curves.values()), default=0)
+        steps = [WINDOW * window for window in range(1, windows + 1)]
         title = "Training loss of the tiny Llama, averaged over ten steps"
-        yield fwguide.line_chart(means, title, "training step", "cross-entropy per token", x=steps)
-        falls = all(own[-1] < 0.75 * own[0] for own in means.values())
+        yield fwguide.line_chart(curves, title, "training step", "cross-entropy per token", x=steps)
+        falls = all(curve[-1] < 0.75 * curve[0] for curve in curves.values())
         yield fwguide.guard(falls, "the training loss falls in every framework")
 
     def mistakes(self) -> Iterator[Html | None]:
-        found = self._one("mistakes", "*:mistakes") or {}
-        limit = self.topic.check(LOSSES).tolerance
+        """Yield a table of how much each planted mistake changes the loss, and its guard."""
+        gaps = self._first_value("mistakes", "*:mistakes") or {}
+        tolerance = self.topic.check(LOSSES).tolerance
         rows = [
-            [MISTAKES.get(name, name), number(gap, ".0e"), bool(gap > limit)]
-            for name, gap in found.items()
+            [MISTAKES.get(name, name), number(gap, ".0e"), bool(gap > tolerance)]
+            for name, gap in gaps.items()
         ]
         columns = [
             "Mistake in the PyTorch script",
@@ -77,12 +93,14 @@ class Llama:
             "Detected",
         ]
         yield fwguide.table(columns, rows)
-        yield fwguide.guard(all(row[-1] for row in rows), "the check detects every mistake")
+        all_detected = all(gap > tolerance for gap in gaps.values())
+        yield fwguide.guard(all_detected, "the check detects every mistake")
 
     def precision(self) -> Html:
+        """Return a table of how much bfloat16 changes each framework's predictions."""
         rows = [
-            [label(key), number(found["gap"], ".2g"), number(found["same"], ".1%")]
-            for key, found in self.topic.values("bfloat16", "*:proof").items()
+            [label(key), number(result["gap"], ".2g"), number(result["same"], ".1%")]
+            for key, result in self.topic.values("bfloat16", "*:proof").items()
         ]
         columns = [
             "Framework",
@@ -92,56 +110,57 @@ class Llama:
         return fwguide.table(columns, rows, "The tiny Llama in bfloat16, compared with float32")
 
     def rounding(self) -> Iterator[Html | None]:
-        found = self._one("rounding", "*:mistakes") or {}
+        """Yield a table that compares the mistakes with rounding error, and its guards."""
+        gaps_by_mistake = self._first_value("rounding", "*:mistakes") or {}
         rows = [
             [MISTAKES.get(name, name), *(number(gap, ".2g") for gap in gaps)]
-            for name, gaps in found.items()
+            for name, gaps in gaps_by_mistake.items()
         ]
         caption = "Largest difference in a logit, compared with the correct model in float64"
         yield fwguide.table(["Mistake", "In bfloat16", "In float32"], rows, caption)
-        if found:
-            (low, high), *wrong = found.values()
-            clear = high < low / 1000 and all(gaps[1] > 100 * high for gaps in wrong)
+        if gaps_by_mistake:
+            # The first row is the correct model, so its differences are only rounding.
+            (bfloat16_rounding, float32_rounding), *mistakes = gaps_by_mistake.values()
+            rounding_vanishes = float32_rounding < bfloat16_rounding / 1000
+            mistakes_remain = all(in_float32 > 100 * float32_rounding for _, in_float32 in mistakes)
             yield fwguide.guard(
-                clear, "float32 removes the rounding error but none of the mistakes"
+                rounding_vanishes and mistakes_remain,
+                "float32 removes the rounding error but none of the mistakes",
             )
-            hidden = any(gaps[0] < 2 * low for gaps in wrong)
+            hidden = any(in_bfloat16 < 2 * bfloat16_rounding for in_bfloat16, _ in mistakes)
             yield fwguide.guard(hidden, "a mistake can be as small as bfloat16's rounding error")
 
     def texts(self) -> Html:
-        found = self._one("texts", "pytorch:proof") or {}
-        rows = [[name, text.replace("`", "'")] for name, text in found.items()]
+        """Return a table of the text that each decoding method generates."""
+        texts = self._first_value("texts", "pytorch:proof") or {}
+        rows = [[method, text.replace("`", "'")] for method, text in texts.items()]
         return fwguide.table(["Decoding method", "Text that the tiny Llama generates"], rows)
 
     def conversation(self) -> Html:
+        """Return a table of the prompt that SmolLM2 was given, and its answer."""
         rows = [
-            [title, (self._one(name, "*:published") or "").replace("\n", " ↵ ")]
+            [title, (self._first_value(name, "*:published") or "").replace("\n", " ↵ ")]
             for title, name in (("Prompt", "template"), ("Answer", "answer"))
         ]
         return fwguide.table(["Message", "Text (↵ marks a line break)"], rows)
 
     def ports(self) -> Iterator[Html | None]:
-        names = {"pytorch:real": "PyTorch", "keras:real": "Keras on TensorFlow"}
-        names |= {"keras:real-jax": "Keras on JAX", "keras:real-torch": "Keras on PyTorch"}
-        names |= {"flax:real": "Flax"}
-        runs = [(names[r.name], r.values) for r in self.topic.select("*:real*") if r.values]
-        rows = [
-            [
-                name,
-                number(fwguide.difference(found["logits"], found["expected"]), ".1e"),
-                number(found["peak_gb"], ".1f"),
-            ]
-            for name, found in runs
-        ]
+        """Yield a table of SmolLM2's accuracy and memory in each of our scripts, and its guard."""
+        runs = [run for run in self.topic.select("*:real*") if run.values]
+        rows = []
+        for run in runs:
+            gap = fwguide.difference(run.values["logits"], run.values["expected"])
+            rows.append([PORTS[run.name], number(gap, ".1e"), number(run.values["peak_gb"], ".1f")])
         columns = ["Framework", "Largest difference in a logit", "Peak memory (GB)"]
         yield fwguide.table(columns, rows, "SmolLM2 in our scripts, compared with Transformers")
-        small = all(found["peak_gb"] <= 2.5 for _, found in runs)
-        yield fwguide.guard(small, "each script runs SmolLM2 in 2.5 GB of memory")
+        fits = all(run.values["peak_gb"] <= 2.5 for run in runs)
+        yield fwguide.guard(fits, "each script runs SmolLM2 in 2.5 GB of memory")
 
     def taught(self) -> Html | None:
+        """Guard the statement that fine-tuning changes the model's answer."""
         runs = [run for run in self.topic.select("*:teach") if run.status == "passed"]
-        lines = [run.output().strip().splitlines() for run in runs]
-        changed = all("matey" in own[-1] and "matey" not in own[0] for own in lines)
+        outputs = [run.output().strip().splitlines() for run in runs]
+        changed = all("matey" in lines[-1] and "matey" not in lines[0] for lines in outputs)
         return fwguide.guard(changed, "fine-tuning changes the model's answer")
 
 
@@ -150,12 +169,12 @@ def export_table() -> Html:
     rows = [
         [
             EXPORT_PATHS.get(name, name),
-            f"{found['bytes'] / 1e6:,.0f}",
-            number(found["gap"], ".2g"),
-            found["same"],
+            f"{export['bytes'] / 1e6:,.0f}",
+            number(export["gap"], ".2g"),
+            export["same"],
         ]
-        for own in fwguide.load("llm_export").values("routes").values()
-        for name, found in own.items()
+        for exports in fwguide.load("llm_export").values("routes").values()
+        for name, export in exports.items()
     ]
     columns = [
         "Export path",

@@ -14,17 +14,26 @@ from fwguide.report.ratios import Ratio, showing
 
 from .cases import STREAMING, shown
 
-FALSE_WINNERS, FOUND = 0.05, 0.9  # the error rate and the detection rate that the page promises
+# The page promises these two rates.
+FALSE_POSITIVE_RATE = 0.05
+DETECTION_RATE = 0.9
 # Each way to run a benchmark is a plan with its largest number of rounds.
-DEFAULT, SHORTENED, THOROUGH = (QUICK, QUICK.most), (QUICK, ALWAYS), (FULL, FULL.most)
+DEFAULT = (QUICK, QUICK.most)
+SHORTENED = (QUICK, ALWAYS)
+THOROUGH = (FULL, FULL.most)
 LABELS = {DEFAULT: "Default", SHORTENED: "Default, cut short", THOROUGH: "With `--full`"}
 PROMISED = {DEFAULT: 0.25, THOROUGH: 0.05}  # the slowdown that each must detect
 MODES = {"streaming": ("streaming", "bare"), "in memory": ("memory", "bare-memory")}
 
 
 class Method:
-    turn, stalled, disturbed = number(TURN), number(STALLED), number(DISTURBED, ".0%")
-    draws, borrowed = number(calibration.DRAWS, ","), stats.BORROWED
+    """Report the benchmark's settings, and how accurate the calibration runs show it to be."""
+
+    turn = number(TURN)
+    stalled = number(STALLED)
+    disturbed = number(DISTURBED, ".0%")
+    draws = number(calibration.DRAWS, ",")
+    borrowed = stats.BORROWED
 
     def __init__(self) -> None:
         self.quiet, self.loaded = shown("calibration"), shown("disturbed")
@@ -33,6 +42,7 @@ class Method:
 
     @staticmethod
     def plans() -> Html:
+        """Return a table of the settings of the default and the full benchmark."""
         rows = [
             [name, plan.laps, f"{plan.least} to {plan.most}", f"{plan.confidence:.1%}"]
             for name, plan in ((LABELS[DEFAULT], QUICK), (LABELS[THOROUGH], FULL))
@@ -43,43 +53,56 @@ class Method:
         )
 
     def planted(self) -> Html:
+        """Return a table that compares each planted slowdown with the ratio that was measured."""
         rows, ratios = [], []
         planted = {TWIN: 0.0} | self.quiet.about.slowdowns
         for slowdown, case in sorted((size, case) for case, size in planted.items()):
-            ratios += (found := [Ratio(run, PLAIN, case) for run in self.runs.values()])
-            rows.append([f"{1 + slowdown:.2f} times", *found])
+            measured = [Ratio(run, PLAIN, case) for run in self.runs.values()]
+            ratios += measured
+            rows.append([f"{1 + slowdown:.2f} times", *measured])
         caption = "Speed of the original script divided by the speed of each copy, over all rounds"
         table = fwguide.table(["Expected ratio", *self.runs], rows, caption)
         return showing(ratios, table)
 
     def trials(self) -> Iterator[Html | None]:
-        both = list(zip(*map(calibration.trials, self.runs.values()), strict=True))
-        rows = [
-            [
-                LABELS[calibration.PLANS[pair[0].plan]],
-                f"Detects a {s:.0%} slowdown" if (s := pair[0].slowdown) else "False positive",
-                *(f"{trial.called:.1%} ({trial.rounds:.0f} rounds)" for trial in pair),
-            ]
-            for pair in both
-        ]
+        """Yield a table of the rates of false positives and of detection, and its guards."""
+        rows, trials = [], []
+        for quiet, loaded in zip(
+            calibration.trials(self.quiet), calibration.trials(self.loaded), strict=True
+        ):
+            slowdown = quiet.slowdown
+            outcome = f"Detects a {slowdown:.0%} slowdown" if slowdown else "False positive"
+            rates = [f"{trial.called:.1%} ({trial.rounds:.0f} rounds)" for trial in (quiet, loaded)]
+            rows.append([LABELS[calibration.PLANS[quiet.plan]], outcome, *rates])
+            trials += [quiet, loaded]
         caption = "Share of simulated benchmarks with each outcome (and mean number of rounds)"
         yield fwguide.table(["Benchmark", "Outcome", *self.runs], rows, caption)
-        trials = [trial for pair in both for trial in pair]
-        rare = all(t.called <= FALSE_WINNERS for t in trials if not t.slowdown)
+        rare = all(trial.called <= FALSE_POSITIVE_RATE for trial in trials if not trial.slowdown)
         yield fwguide.guard(rare, "the rate of false positives stays below 5%")
-        promised = [t for t in trials if t.slowdown >= PROMISED.get(calibration.PLANS[t.plan], 1)]
-        detected = all(trial.called >= FOUND for trial in promised)
+        promised = [
+            trial
+            for trial in trials
+            if trial.slowdown >= PROMISED.get(calibration.PLANS[trial.plan], 1)
+        ]
+        detected = all(trial.called >= DETECTION_RATE for trial in promised)
         yield fwguide.guard(detected, "the promised slowdowns are detected nine times in ten")
 
     def against_bare(self) -> Iterator[Html | None]:
-        run, (base, *others), rows, ratios = self.quiet, STREAMING, [], []
+        """Yield a table that compares taking turns with running alone, and its guard."""
+        run = self.quiet
+        base, *others = STREAMING
+        rows, ratios = [], []
         for mode, (turns, bare) in MODES.items():
             for key in others:
-                pair = [Ratio(run, f"{key}/{name}", f"{base}/{name}") for name in (turns, bare)]
-                inside, outside = (stats.round_ratios(run, r.a, r.b) for r in pair)
-                agree = not stats.ratio(inside, outside).decided
-                rows.append([f"{fwguide.label(key)}, {mode}", *pair, agree])
-                ratios += pair
+                in_turns = Ratio(run, f"{key}/{turns}", f"{base}/{turns}")
+                alone = Ratio(run, f"{key}/{bare}", f"{base}/{bare}")
+                disagreement = stats.ratio(
+                    stats.round_ratios(run, in_turns.a, in_turns.b),
+                    stats.round_ratios(run, alone.a, alone.b),
+                )
+                agree = not disagreement.decided
+                rows.append([f"{fwguide.label(key)}, {mode}", in_turns, alone, agree])
+                ratios += [in_turns, alone]
         columns = ["Script", "Taking turns", "Running alone", "The two ratios agree"]
         caption = f"Training speed relative to {fwguide.label(base)}, measured in two ways"
         yield showing(ratios, fwguide.table(columns, rows, caption))
@@ -87,11 +110,18 @@ class Method:
         yield fwguide.guard(all(row[-1] for row in rows), sentence)
 
     def growth(self) -> Html:
-        def figures(key: str, metric: str) -> list[str]:
-            cases = (self.quiet.values(f"{key}/{name}", metric) for name in ("bare", "tenfold"))
-            return [verdicts.amount(stats.mean(values).value) for values in cases]
+        """Return a table of the time and memory that ten times as many images take."""
 
-        rows = [[fwguide.label(k), *figures(k, "epoch"), *figures(k, "memory")] for k in STREAMING]
+        def figures(key: str, metric: str) -> list[str]:
+            measurements = (
+                self.quiet.values(f"{key}/{name}", metric) for name in ("bare", "tenfold")
+            )
+            return [verdicts.amount(stats.mean(values).value) for values in measurements]
+
+        rows = [
+            [fwguide.label(key), *figures(key, "epoch"), *figures(key, "memory")]
+            for key in STREAMING
+        ]
         columns = [
             "Framework",
             "Epoch time (s)",

@@ -55,91 +55,111 @@ _PREFIX = re.compile(r"^(torch\.|nn\.|F\.)+")
 
 
 def entries(run: Run) -> dict[str, dict[str, Any]]:
-    """The expressions of the dictionaries in the script's `table`: its rows, then any namesakes."""
-    (function,) = (n for n in ast.parse(run.source).body if getattr(n, "name", "") == "table")
-    values = (getattr(statement, "value", None) for statement in ast.iter_child_nodes(function))
-    tables = [
-        dict(zip((ast.literal_eval(key) for key in node.keys if key), node.values, strict=True))
-        for node in values
-        if isinstance(node, ast.Dict)
-    ]
-    return {"results": tables[0], "namesakes": tables[1] if tables[1:] else {}}
+    """Return the expressions in a script's function `table`, by the name of the operation.
+
+    The first dictionary in that function has the `results`. The second, if there is one, has
+    the `namesakes`: calls that have NumPy's name but behave differently.
+    """
+    statements = ast.parse(run.source).body
+    (function,) = (node for node in statements if getattr(node, "name", "") == "table")
+    tables = []
+    for statement in ast.iter_child_nodes(function):
+        node = getattr(statement, "value", None)
+        if isinstance(node, ast.Dict):
+            names = [ast.literal_eval(key) for key in node.keys if key]
+            tables.append(dict(zip(names, node.values, strict=True)))
+    return {"results": tables[0], "namesakes": tables[1] if len(tables) > 1 else {}}
 
 
 def spellings(node: ast.expr) -> list[ast.expr]:
-    """What a reader would write, without the script's means of checking it."""
+    """Return each way that a reader would write an entry, without the code that checks it."""
     if isinstance(node, ast.Lambda):
         return spellings(node.body)
-    if isinstance(node, ast.Call) and (name := ast.unparse(node.func)) in {"same", *_WRAPPERS}:
-        return [one for arg in node.args[: None if name == "same" else 1] for one in spellings(arg)]
+    if isinstance(node, ast.Call):
+        function = ast.unparse(node.func)
+        if function == "same":
+            return [spelling for argument in node.args for spelling in spellings(argument)]
+        if function in _WRAPPERS:
+            return spellings(node.args[0])
     return [node]
 
 
-def called(node: ast.expr) -> set[str]:
-    """PyTorch's operations in an expression, under the names that the census gives them."""
-    functions = (n.func for n in ast.walk(node) if isinstance(n, ast.Call))
-    return {
-        (
-            _PREFIX.sub("", name)
-            if re.fullmatch(r"(torch|nn|F)\.[\w.]+", name := ast.unparse(f))
-            else f.attr
-        ).rstrip("_")
-        for f in functions
-        if isinstance(f, ast.Attribute)
-    }
+def called(expression: ast.expr) -> set[str]:
+    """Return PyTorch's operations in an expression, under the names that the census gives them."""
+    names = set()
+    for node in ast.walk(expression):
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+            path = ast.unparse(node.func)
+            is_function = re.fullmatch(r"(torch|nn|F)\.[\w.]+", path)
+            name = _PREFIX.sub("", path) if is_function else node.func.attr
+            names.add(name.rstrip("_"))  # An in-place operation counts as the ordinary one.
+    return names
 
 
 class Table:
+    """Show each operation in every framework, with the most used operations first."""
+
     def __init__(self, topic: str, columns: dict[str, str], uses: dict[str, int]) -> None:
         self.runs = {run.name: run for run in fwguide.load(topic).runs}
-        self.columns, self.notices = columns, list[Html]()
-        self.found = {key: entries(self.runs[key]) for key in columns}
+        self.columns = columns
+        self.notices: list[Html] = []
+        self._entries = {key: entries(self.runs[key]) for key in columns}
         calls = {
-            name: [called(one) for one in spellings(node)]
-            for name, node in self.found["pytorch"]["results"].items()
+            name: [called(spelling) for spelling in spellings(node)]
+            for name, node in self._entries["pytorch"]["results"].items()
         }
-        self.covered = {call for row in calls.values() for one in row for call in one}
+        self.covered: set[str] = set()
+        for calls_by_spelling in calls.values():
+            self.covered.update(*calls_by_spelling)
+
+        def uses_of_rarest(spelling: set[str]) -> int:
+            """Count the uses of a spelling's rarest call. Its other calls only prepare that one."""
+            return min((uses.get(call, 0) for call in spelling), default=0)
 
         def rank(name: str) -> int:
-            """A spelling is about its rarest call; the others only prepare it."""
-            return max(min((uses.get(c, 0) for c in one), default=0) for one in calls[name])
+            return max(uses_of_rarest(spelling) for spelling in calls[name])
 
         names = sorted(calls, key=rank, reverse=True)
         self.rows = [
             [LABELS.get(name, name), *(self._cell(key, name) for key in columns)] for name in names
         ]
         self.count = len(self.rows)
-        self.warnings = sum("⚠" in "".join(row) for row in self.rows)
+        self.warnings = sum(1 for row in self.rows if "⚠" in "".join(row))
 
     def _cell(self, key: str, name: str) -> str:
-        run, found = self.runs[key], self.found[key]
-        text = "\n".join(f"`{ast.unparse(one)}`" for one in spellings(found["results"][name]))
+        """Return one framework's code for an operation, with a warning if it has a namesake."""
+        run, expressions = self.runs[key], self._entries[key]
+        text = "\n".join(
+            f"`{ast.unparse(spelling)}`" for spelling in spellings(expressions["results"][name])
+        )
         if run.status != "passed":
             return f"{text}\n({'failed' if run.status == 'failed' else 'not run'})"
-        if name not in found["namesakes"]:
+        if name not in expressions["namesakes"]:
             return text
-        code = ast.unparse(found["namesakes"][name].elts[0].args[0].body)
-        value, why = run.values["namesakes"][name]
+        # A namesake is written as `(wrapper(lambda: code), explanation)`.
+        wrapped_call = expressions["namesakes"][name].elts[0]
+        code = ast.unparse(wrapped_call.args[0].body)
+        value, explanation = run.values["namesakes"][name]
         differs = fwguide.differs(value, run.values["results"][name][-1], 1e-5)
         if notice := fwguide.guard(differs, f"`{code}` behaves differently from NumPy"):
             self.notices.append(notice)
             return text
         outcome = f"raises {value}" if isinstance(value, str) else "differs from NumPy"
-        return f"{text}\n⚠ `{code}` {outcome}. {why}."
+        return f"{text}\n⚠ `{code}` {outcome}. {explanation}."
 
     def table(self) -> Html:
         return fwguide.table(["Operation", *self.columns.values()], self.rows, searchable=True)
 
 
 class Operations:
+    """Hold both look-up tables, and count how many of the commonest calls they cover."""
+
     def __init__(self) -> None:
         (census,) = fwguide.load("census").runs
         uses = census.values.get("ranked", {})
         self.files = fwguide.number(census.values.get("files"), ",")
-        self.arrays, self.modules = (
-            Table("operations", ARRAYS, uses),
-            Table("modules", MODULES, uses),
-        )
+        self.arrays = Table("operations", ARRAYS, uses)
+        self.modules = Table("modules", MODULES, uses)
         self.commonest = sorted(uses, key=lambda name: (-uses[name], name))[:COMMONEST]
         covered = self.arrays.covered | self.modules.covered
         self.absent = [name for name in self.commonest if name not in covered]

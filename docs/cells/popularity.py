@@ -14,7 +14,9 @@ from fwguide.report.trends import exact, series_key
 from . import measures
 from .measures import ENGINES, Reading, Tables, grouped, readings
 
-PACKAGES = {f.project: f.package for f in FRAMEWORKS.values() if f.project}
+PACKAGES = {
+    framework.project: framework.package for framework in FRAMEWORKS.values() if framework.project
+}
 TABLES = ("pypi_downloads", "github_stars", "papers", "surveys", "jobs")
 # This series misses a name before a slash and does not look for JAX. It is drawn as a trend, but
 # no summary or verdict uses it.
@@ -59,18 +61,23 @@ def reliable_jobs(tables: Tables) -> list[Reading]:
 
 def _lines(
     table: list[Row],
-    name: str,
-    value: str,
+    name_column: str,
+    value_column: str,
     method: Callable[[Row], str],
-    day: str = "as_of",
+    date_column: str = "as_of",
 ) -> dict[tuple[str, str], list[tuple[str, float]]]:
-    found = defaultdict(list)
-    for row in (row for row in table if row[value] and row[day]):
-        found[row[name], method(row)].append((row[day], float(row[value])))
-    return found
+    """Return the points of a trend chart, with a line for each name and method of counting."""
+    points = defaultdict(list)
+    for row in table:
+        if row[value_column] and row[date_column]:
+            points[row[name_column], method(row)].append(
+                (row[date_column], float(row[value_column]))
+            )
+    return points
 
 
 def _bars(table: list[Row], title: str, unit: str) -> Html:
+    """Return a bar chart of each framework's share in these rows."""
     reading = Reading(table, "share_pct")
     figures = {series_key(name): figure for name, figure in reading.figures.items()}
     return bar_chart(figures, title + reading.caution, unit)
@@ -87,15 +94,18 @@ def _cells(figures: dict[str, float], names: Iterable[str]) -> list[str]:
 
 
 class Popularity:
+    """Show each measure of popularity, with a note on its source and on what it misses."""
+
     def __init__(self) -> None:
         self.tables = tables = {name: rows(name) for name in TABLES}
         self._downloads = measures.downloads(tables)[-1]
         self._winners = where(tables["papers"], series="competition_winners")
-        now = self._downloads.figures
-        self.day, self.lead = self._downloads["as_of"], f"{now['PyTorch'] / now['TensorFlow']:.1f}"
-        if "JAX" not in now:
+        downloads = self._downloads.figures
+        self.day = self._downloads["as_of"]
+        self.lead = f"{downloads['PyTorch'] / downloads['TensorFlow']:.1f}"
+        if "JAX" not in downloads:
             self.jax = "We have no figure for JAX in that period"
-        elif now["JAX"] > now["TensorFlow"]:
+        elif downloads["JAX"] > downloads["TensorFlow"]:
             self.jax = "JAX, too, was downloaded more often than TensorFlow"
         else:
             self.jax = "JAX was downloaded less often than TensorFlow"
@@ -132,23 +142,26 @@ class Popularity:
     @property
     def leaders(self) -> str:
         """Return one sentence per framework that leads, without the last full stop."""
-        led = defaultdict(list)
+        kinds_by_leader = defaultdict(list)
         for kind, (_, reading) in self._latest().items():
-            led[reading.leader].append(kind)
-        return ". ".join(f"{name} leads in {listed(kinds)}" for name, kinds in led.items())
+            kinds_by_leader[reading.leader].append(kind)
+        return ". ".join(
+            f"{name} leads in {listed(kinds)}" for name, kinds in kinds_by_leader.items()
+        )
 
     def summary(self) -> Html:
+        """Return a table of the latest reading of each kind of measure."""
         table = [
-            [words + reading.caution, *_cells(reading.figures, ENGINES), reading["as_of"]]
-            for words, reading in self._latest().values()
+            [label + reading.caution, *_cells(reading.figures, ENGINES), reading["as_of"]]
+            for label, reading in self._latest().values()
         ]
         caption = "Popularity of PyTorch, TensorFlow and JAX"
         return fwguide.table(["Measure", *ENGINES, "Date of source"], table, caption)
 
     def downloads(self) -> Iterator[Html]:
-        every = measures.trusted(self.tables["pypi_downloads"])
-        ours = [row for row in every if row["package"] in PACKAGES.values()]
-        lines = _lines(ours, "package", "downloads_30d", lambda r: r["method"])
+        trusted = measures.trusted(self.tables["pypi_downloads"])
+        ours = [row for row in trusted if row["package"] in PACKAGES.values()]
+        lines = _lines(ours, "package", "downloads_30d", lambda row: row["method"])
         yield trend_chart(lines, "Downloads from PyPI", "downloads in 30 days", log=True)
         credit = "the repository hugovk/top-pypi-packages"
         if any("pypistats" in row["source"] for row in ours):
@@ -166,34 +179,40 @@ class Popularity:
     def stars(self) -> Iterator[Html]:
         misses = "current use. People rarely remove a star, so older projects have an advantage."
         ours = [row for row in self.tables["github_stars"] if row["framework"] in PACKAGES]
-        for (dataset,), part in grouped(ours, "stars", "dataset").items():
-            lines = _lines(part, "framework", "stars", lambda r: r["dataset"])
+        for (dataset,), dataset_rows in grouped(ours, "stars", "dataset").items():
+            lines = _lines(dataset_rows, "framework", "stars", lambda row: row["dataset"])
             yield trend_chart(lines, f"GitHub stars, collected by the {dataset} project", "stars")
-            yield source_note(part, f"the {dataset} project", "github_stars", misses)
+            yield source_note(dataset_rows, f"the {dataset} project", "github_stars", misses)
 
     def quoted_stars(self) -> Html:
-        then = where(self.tables["github_stars"], as_of=measures.STARS_QUOTED)
+        """Return a table of the stars and forks when SoftwareMill's article quoted them."""
+        quoted = where(self.tables["github_stars"], as_of=measures.STARS_QUOTED)
         columns = ("stars", "forks")
         table = [
-            [row["framework"], *(exact(float(row[k])) if row[k] else "-" for k in columns)]
-            for row in then
+            [
+                row["framework"],
+                *(exact(float(row[column])) if row[column] else "-" for column in columns),
+            ]
+            for row in quoted
             if row["framework"] in PACKAGES
         ]
         caption = f"GitHub stars and forks on {measures.STARS_QUOTED}"
         return fwguide.table(["Framework", "Stars", "Forks"], table, caption)
 
     def recent_papers(self) -> Iterator[Html]:
-        part = where(self.tables["papers"], series="uai_fulltext_mentions")
-        drawn = [row for row in part if row["framework"] in ENGINES]
+        """Yield a chart of our own count of UAI papers, and its source."""
+        mentions = where(self.tables["papers"], series="uai_fulltext_mentions")
+        drawn = [row for row in mentions if row["framework"] in ENGINES]
 
-        def appendices(row: Row) -> str:
+        def counting_method(row: Row) -> str:
+            """Name the method of counting: from 2024 on, the searched papers include appendices."""
             return str(row["year"] >= "2024")
 
-        lines = _lines(drawn, "framework", "share_pct", appendices, day="year")
+        lines = _lines(drawn, "framework", "share_pct", counting_method, date_column="year")
         title = f"Papers that name each framework: {measures.conference('UAI')}"
         yield trend_chart(lines, title, "% of the papers searched")
         yield source_note(
-            part,
+            mentions,
             "our count in the Proceedings of Machine Learning Research",
             "papers",
             "whether a paper used the framework that it names, or research as a whole. UAI is one "
@@ -202,14 +221,21 @@ class Popularity:
         )
 
     def papers(self) -> Iterator[Html]:
-        every = where(self.tables["papers"], series="conference_mentions")
+        """Yield a chart for each conference in Horace He's count, then the source."""
+        mentions = where(self.tables["papers"], series="conference_mentions")
         for venue in ("CVPR", "NeurIPS", "ICML", "ICLR", "ACL", "EMNLP"):
-            lines = _lines(where(every, venue=venue), "framework", "share_pct", _one, day="year")
+            lines = _lines(
+                where(mentions, venue=venue),
+                "framework",
+                "share_pct",
+                _same_method,
+                date_column="year",
+            )
             conference = measures.conference(venue)
             title = f"Papers that name only PyTorch or only TensorFlow: {conference}"
             yield trend_chart(lines, title, "% of papers")
         yield source_note(
-            every,
+            mentions,
             "Horace He's count of conference papers",
             "papers",
             "later years, JAX, or the majority of papers, which name no framework. A mention of "
@@ -218,55 +244,61 @@ class Popularity:
         )
 
     def year_2019(self) -> Html:
-        table = [
-            [
-                measures.conference(venue),
-                *(f"from {exact(before[name])} to {exact(after[name])}" for name in ENGINES[:2]),
-            ]
-            for venue, (before, after) in measures.counts_of_2019(self.tables).items()
-        ]
-        means = (f"{measures.mean_growth(self.tables, name):+.1%}" for name in ENGINES[:2])
+        """Return a table of how the number of papers changed from 2018 to 2019."""
+        names = ENGINES[:2]
+        table = []
+        for venue, (before, after) in measures.counts_of_2019(self.tables).items():
+            changes = [f"from {exact(before[name])} to {exact(after[name])}" for name in names]
+            table.append([measures.conference(venue), *changes])
+        means = [f"{measures.mean_growth(self.tables, name):+.1%}" for name in names]
         table.append(["Mean change over these conferences", *means])
         caption = "Change in the number of papers from 2018 to 2019, as Horace He counted in 2019"
-        return fwguide.table(["Conference", *ENGINES[:2]], table, caption)
+        return fwguide.table(["Conference", *names], table, caption)
 
     def early_papers(self) -> Iterator[Html]:
-        part = measures.early_papers(self.tables).rows
+        mentions = measures.early_papers(self.tables).rows
         title = "Machine-learning papers on arXiv that name each framework, March 2017"
-        yield _bars(part, title, "% of papers")
+        yield _bars(mentions, title, "% of papers")
         misses = "whether a paper used the framework. Papers that only cite a framework count too."
-        yield source_note(part, "Andrej Karpathy", "papers", misses)
+        yield source_note(mentions, "Andrej Karpathy", "papers", misses)
 
     def competitions(self) -> Iterator[Html]:
         pytorch = where(self._winners, framework="PyTorch")
-        for (basis,), part in grouped(pytorch, "share_pct", "share_of").items():
+        for (basis,), years in grouped(pytorch, "share_pct", "share_of").items():
             shares = {
                 f"pytorch:{_year_label(row)}": float(row["share_pct"])
-                for row in sorted(part, key=lambda row: row["year"])
+                for row in sorted(years, key=lambda row: row["year"])
             }
             yield bar_chart(shares, f"PyTorch's share of the {basis}", "% of winning solutions")
         misses = "typical machine-learning work. Each year has only a few dozen winners."
         yield source_note(pytorch, "ML Contests", "papers", misses)
 
     def surveys(self) -> Iterator[Html]:
-        every = [row for row in self.tables["surveys"] if row["framework"] in PACKAGES]
-        for (survey, people), part in grouped(every, "share_pct", "survey", "population").items():
+        ours = [row for row in self.tables["surveys"] if row["framework"] in PACKAGES]
+        for (survey, people), survey_rows in grouped(
+            ours, "share_pct", "survey", "population"
+        ).items():
             # Options and respondents change from year to year, so no line joins the years.
-            names = [name for name in PACKAGES if where(part, framework=name)]
+            names = [name for name in PACKAGES if where(survey_rows, framework=name)]
             table = []
-            for (year,), answers in grouped(part, "share_pct", "year").items():
+            for (year,), answers in grouped(survey_rows, "share_pct", "year").items():
                 reading = Reading(answers, "share_pct")
                 table.append([year + reading.caution, *_cells(reading.figures, names)])
             title = SURVEYS.get(survey, survey)
             yield fwguide.table(["Year", *names], table, f"{title}: percentage of {people}")
             owner = ", Stack Exchange Inc. (Open Database License, ODbL)"
             credit = title + owner if "Overflow" in survey else title
-            yield source_note(part, credit, "surveys", "people who chose not to take the survey.")
+            yield source_note(
+                survey_rows, credit, "surveys", "people who chose not to take the survey."
+            )
 
     def jobs(self) -> Iterator[Html]:
-        every, order = self.tables["jobs"], [DIRECT_COUNT, HACKER_NEWS]
-        for population in order + sorted({row["population"] for row in every} - set(order)):
-            if sample := where(every, population=population):
+        """Yield the figures and the source of each sample of job postings, Hacker News first."""
+        postings = self.tables["jobs"]
+        first = [DIRECT_COUNT, HACKER_NEWS]
+        others = sorted({row["population"] for row in postings} - set(first))
+        for population in first + others:
+            if sample := where(postings, population=population):
                 yield from _job_figures(sample, job_sample(population))
                 misses = "what teams actually use. One posting can name several frameworks."
                 yield source_note(
@@ -278,21 +310,22 @@ def _job_figures(sample: list[Row], description: str) -> Iterator[Html]:
     """Show a sample as a line over the years, as bars of shares, or as a table of counts."""
     has_shares = any(row["share_pct"] for row in sample)
     column, unit = ("share_pct", "% of postings") if has_shares else ("listings", "postings")
-    title, periods = f"Frameworks named in {description}", grouped(sample, column, "period")
+    title = f"Frameworks named in {description}"
+    periods = grouped(sample, column, "period")
     if len(periods) > 1 and all(period.isdigit() for (period,) in periods):
-        lines = _lines(sample, "framework", column, _one, day="period")
+        lines = _lines(sample, "framework", column, _same_method, date_column="period")
         yield trend_chart(lines, title + Reading(sample, column).caution, unit)
         return
-    for (period,), part in periods.items():
+    for (period,), period_rows in periods.items():
         if has_shares:
-            yield _bars(part, f"{title}, {period}", unit)
+            yield _bars(period_rows, f"{title}, {period}", unit)
         else:
-            reading = Reading(part, column)
+            reading = Reading(period_rows, column)
             counts = [[name, exact(count)] for name, count in reading.figures.items()]
             caption = f"{title}, {period}{reading.caution}"
             yield fwguide.table(["Framework", "Job postings"], counts, caption)
 
 
-def _one(row: Row) -> str:
+def _same_method(row: Row) -> str:
     """Return the same method for every row, for a series that was always counted in one way."""
     return ""

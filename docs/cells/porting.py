@@ -1,5 +1,6 @@
 """The porting chapter."""
 
+from collections import defaultdict
 from typing import Any
 
 import fwguide
@@ -71,6 +72,8 @@ OPERATION_LABELS = {
 
 
 class Catalogue:
+    """Count and list the porting traps of every family."""
+
     def __init__(self) -> None:
         self._pages = {f"{name}.html": fwguide.load(f"port_{name}") for name in FAMILIES}
         self.count = sum(len(topic.traps) for topic in self._pages.values())
@@ -80,15 +83,22 @@ class Catalogue:
 
 
 def layer_errors() -> Html:
-    points: Any = next(iter(fwguide.load("divergence").values("points", "*:compare").values()), {})
-    errors = {key: {p["path"]: max(p["error"], 1e-9) for p in own} for key, own in points.items()}
-    shared = [name for name in errors.get("flax", {}) if name in errors["keras"]]
-    lines = {key: [found[name] for name in shared] for key, found in errors.items()}
+    """Return a chart of each port's error, at the layers that both ports have."""
+    comparisons = fwguide.load("divergence").values("points", "*:compare")
+    points_by_port: dict[str, Any] = next(iter(comparisons.values()), {})
+    errors = {}
+    for port, points in points_by_port.items():
+        # A logarithmic axis cannot show an error of zero.
+        errors[port] = {point["path"]: max(point["error"], 1e-9) for point in points}
+    shared = [layer for layer in errors.get("flax", {}) if layer in errors["keras"]]
+    lines = {port: [errors[port][layer] for layer in shared] for port in errors}
     title = "Relative error of each port against the original model, by layer"
     return fwguide.line_chart(lines, title, "layer", "relative error", x=shared, log="y")
 
 
 class Resnet:
+    """Say how closely the ports of ResNet match the original, and where that figure is from."""
+
     def __init__(self) -> None:
         topic = fwguide.load("resnet")
         run = topic.select("pytorch:published")[0]
@@ -110,55 +120,73 @@ def setting_label(name: str) -> str:
 
 def meaning(setting: str, arguments: dict[str, Any]) -> tuple[Any, ...]:
     """Return a default in a form that does not depend on how the framework spells it."""
-    values = [v for x in arguments.values() for v in (x if isinstance(x, list) else [x])]
-    values = [0 if v is None and "epsilon" not in setting else v for v in values]
-    return tuple(ALIKE.get(v.lower(), v.lower()) if isinstance(v, str) else v for v in values)
+
+    def normalised(value: Any) -> Any:
+        if value is None and "epsilon" not in setting:
+            return 0
+        if isinstance(value, str):
+            return ALIKE.get(value.lower(), value.lower())
+        return value
+
+    values = []
+    for argument in arguments.values():
+        values += argument if isinstance(argument, list) else [argument]
+    return tuple(normalised(value) for value in values)
+
+
+def _arguments_cell(arguments: dict[str, Any]) -> str:
+    return "\n".join(f"`{name}` = `{value!r}`" for name, value in arguments.items()) or "-"
 
 
 class Defaults:
+    """Compare the frameworks' default settings, weight shapes and equivalent operations."""
+
     def __init__(self) -> None:
         self._topic = fwguide.load("port_defaults")
-        self._found = self._topic.values("defaults")
-        self._alike = {
-            name: len({meaning(name, own[name]) for own in self._found.values() if name in own})
-            == 1
-            for found in self._found.values()
-            for name in found
-        }
-        self.count = len(self._alike)
-        self.differing = self.count - sum(self._alike.values())
+        self._defaults = self._topic.values("defaults")
+        meanings = defaultdict(set)
+        for defaults in self._defaults.values():
+            for setting, arguments in defaults.items():
+                meanings[setting].add(meaning(setting, arguments))
+        self._is_alike = {setting: len(meanings[setting]) == 1 for setting in meanings}
+        self.count = len(self._is_alike)
+        self.differing = sum(1 for alike in self._is_alike.values() if not alike)
 
     def settings(self) -> Html:
+        """Return a searchable table of each setting's default in each framework."""
         rows, tags = [], []
-        for name, alike in self._alike.items():
+        for setting, alike in self._is_alike.items():
             cells = [
-                "\n".join(f"`{key}` = `{value!r}`" for key, value in own.get(name, {}).items())
-                or "-"
-                for own in self._found.values()
+                _arguments_cell(defaults.get(setting, {})) for defaults in self._defaults.values()
             ]
-            rows.append([setting_label(name), "same" if alike else "≠ different", *cells])
+            rows.append([setting_label(setting), "same" if alike else "≠ different", *cells])
             tags.append({"Show": ["Same defaults" if alike else "Different defaults"]})
-        columns = ["Setting", "Defaults", *map(fwguide.label, self._found)]
+        columns = ["Setting", "Defaults", *map(fwguide.label, self._defaults)]
         return fwguide.table(columns, rows, searchable=True, tags=tags)
 
     def shapes(self) -> Html:
+        """Return a table of each layer's weight shapes, and how to convert PyTorch's weights."""
         shapes = self._topic.values("shapes")
-        by = "\N{NO-BREAK SPACE}\N{MULTIPLICATION SIGN}\N{NO-BREAK SPACE}"
-        rows = [
-            [layer, *(by.join(map(str, found[name])) for found in shapes.values()), how]
-            for name, (layer, how) in FROM_PYTORCH.items()
-        ]
+        times = "\N{NO-BREAK SPACE}\N{MULTIPLICATION SIGN}\N{NO-BREAK SPACE}"
+        rows = []
+        for layer, (title, conversion) in FROM_PYTORCH.items():
+            cells = [times.join(map(str, by_layer[layer])) for by_layer in shapes.values()]
+            rows.append([title, *cells, conversion])
         shape_columns = [f"Shape in {fwguide.label(name)}" for name in shapes]
         return fwguide.table(["Layer", *shape_columns, "How to convert from PyTorch"], rows)
 
     def alike(self) -> Html:
-        families: dict[str, dict[str, None]] = {}
+        """Return a table of the operations that agree, marking those that a framework lacks."""
+        labels_by_family: dict[str, list[str]] = defaultdict(list)
         for run in self._topic.runs:
-            for key, found in run.values.items():
-                for name in found if key == "same" or key.startswith("without_") else []:
-                    family, _, call = name.partition(": ")
-                    label = OPERATION_LABELS.get(call, call)
-                    marked = label if key == "same" else f"{label}†"
-                    families.setdefault(family, {})[marked] = None
-        rows = [[family, "; ".join(calls)] for family, calls in families.items()]
+            for group, operations in run.values.items():
+                if group != "same" and not group.startswith("without_"):
+                    continue
+                mark = "" if group == "same" else "†"
+                for operation in operations:
+                    family, _, call = operation.partition(": ")
+                    label = OPERATION_LABELS.get(call, call) + mark
+                    if label not in labels_by_family[family]:
+                        labels_by_family[family].append(label)
+        rows = [[family, "; ".join(labels)] for family, labels in labels_by_family.items()]
         return fwguide.table(["Category", "Operations that give the same results"], rows)

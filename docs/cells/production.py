@@ -16,6 +16,7 @@ EXPORT_PATHS = {
     "flax_savedmodel": ("Flax: SavedModel", "each-frameworks-own-format"),
     "flax_litert": ("Flax: LiteRT", "mobile-executorch-and-litert"),
 }
+NO_MEASUREMENTS = ["-", "-", "-", "-"]  # the last columns of an export path that did not run
 QUANTISERS = {
     "pytorch_executorch": "PyTorch: torchao and ExecuTorch",
     "pytorch_onnx": "PyTorch: ONNX Runtime",
@@ -25,11 +26,14 @@ QUANTISERS = {
 
 
 def _latency(seconds: list[float]) -> str:
-    low, median, high = (1e6 * s for s in seconds)
+    """Format a low, a median and a high time in microseconds, with the median first."""
+    low, median, high = (1e6 * value for value in seconds)
     return f"{median:,.0f} ({low:,.0f} to {high:,.0f})"
 
 
 class Classifier:
+    """Describe the small classifier that this chapter exports."""
+
     def __init__(self) -> None:
         (run,) = fwguide.load("classifier").select("pytorch")
         self.data = run.data.get("name", "(not run)")
@@ -39,27 +43,33 @@ class Classifier:
 
 
 class Exports:
+    """Report whether each export path works, and its accuracy, size and speed."""
+
     def __init__(self) -> None:
         runs = {run.name: run for run in fwguide.load("export").runs}
-        seconds = {k: s for run in runs.values() for k, s in run.values.get("seconds", {}).items()}
+        export_seconds: dict[str, float] = {}
+        for run in runs.values():
+            export_seconds |= run.values.get("seconds", {})
         self._rows: list[list[Link | str]] = []
         gaps = []
         for name, (title, section) in EXPORT_PATHS.items():
             run, link = runs[name], Link(title, f"#{section}")
             if run.status != "passed":
-                what = "failed" if run.status == "failed" else "not run"
-                self._rows.append([link, f"{what}: {run.reason}", *"----"])
+                outcome = "failed" if run.status == "failed" else "not run"
+                self._rows.append([link, f"{outcome}: {run.reason}", *NO_MEASUREMENTS])
                 continue
-            gaps.append(fwguide.difference(run.values["logits"], run.values["expected"]))
-            works = "yes"
-            if run.recorded:
-                works = f"yes (saved result from {run.recorded.split()[0]})"
-            costs = (f"{run.values['size'] / 1e3:,.0f}", number(seconds.get(name), ".2g"))
+            gap = fwguide.difference(run.values["logits"], run.values["expected"])
+            gaps.append(gap)
+            works = f"yes (saved result from {run.recorded.split()[0]})" if run.recorded else "yes"
+            kilobytes = f"{run.values['size'] / 1e3:,.0f}"
+            seconds = number(export_seconds.get(name), ".2g")
             latency = _latency(run.values["latency"])
-            self._rows.append([link, works, number(gaps[-1], ".1e"), *costs, latency])
-        if script := runs["pytorch"].values.get("torchscript"):
+            self._rows.append([link, works, number(gap, ".1e"), kilobytes, seconds, latency])
+        if torchscript := runs["pytorch"].values.get("torchscript"):
             link = Link("PyTorch: TorchScript", "#two-common-export-errors-in-pytorch")
-            self._rows.insert(4, [link, "can be exported" if script == "works" else "no", *"----"])
+            works = "can be exported" if torchscript == "works" else "no"
+            after_pytorch = sum(1 for name in EXPORT_PATHS if name.startswith("pytorch_"))
+            self._rows.insert(after_pytorch, [link, works, *NO_MEASUREMENTS])
         self.tried, self.working = len(self._rows), len(gaps)
         self.largest = number(max(gaps, default=None), ".1e")
         self.machine = fwguide.build_info()["machine"]
@@ -77,28 +87,32 @@ class Exports:
 
 
 class Quantised:
+    """Compare each model in int8 with the same model in float32."""
+
     def __init__(self) -> None:
         self._results = fwguide.load("quantise").values("results", "*_*")
         pairs = [(result["int8"], result["float32"]) for result in self._results.values()]
-        shares = [small["size"] / large["size"] for small, large in pairs]
-        moves = [100 * abs(small["accuracy"] - large["accuracy"]) for small, large in pairs]
-        self.smallest = number(min(shares, default=None), ".0%")
-        self.largest = number(max(shares, default=None), ".0%")
-        self.moved = number(max(moves, default=None), ".1f")
-        self.logit = number(max((large["largest"] for _, large in pairs), default=None), ".0f")
+        size_ratios = [int8["size"] / float32["size"] for int8, float32 in pairs]
+        accuracy_changes = [
+            100 * abs(int8["accuracy"] - float32["accuracy"]) for int8, float32 in pairs
+        ]
+        self.smallest = number(min(size_ratios, default=None), ".0%")
+        self.largest = number(max(size_ratios, default=None), ".0%")
+        self.moved = number(max(accuracy_changes, default=None), ".1f")
+        self.logit = number(max((float32["largest"] for _, float32 in pairs), default=None), ".0f")
 
     def table(self) -> Html:
         rows = [
             [
                 QUANTISERS[name],
-                kind,
-                f"{found['size'] / 1e3:,.0f}",
-                f"{found['accuracy']:.1%}",
-                f"{found['gap']:.2g}" if kind == "int8" else "-",
-                _latency(found["latency"]),
+                data_type,
+                f"{result['size'] / 1e3:,.0f}",
+                f"{result['accuracy']:.1%}",
+                f"{result['gap']:.2g}" if data_type == "int8" else "-",
+                _latency(result["latency"]),
             ]
-            for name, pair in self._results.items()
-            for kind, found in pair.items()
+            for name, by_data_type in self._results.items()
+            for data_type, result in by_data_type.items()
         ]
         columns = [
             "Framework and tool",
@@ -112,61 +126,62 @@ class Quantised:
 
 
 def workers() -> Html:
-    rows = [
-        [
-            fwguide.label(run.name),
-            number(fwguide.difference(run.values["frozen"], run.values["one_worker"]), ".0e"),
-            number(run.values["gap"], ".0e"),
-            "every interface"
-            if run.values.get("everywhere")
-            else ", ".join(run.values["listening"]),
-        ]
-        for run in fwguide.load("workers").runs
-        if run.status == "passed"
+    """Return a table that compares training on two workers with training on one."""
+    rows = []
+    for run in fwguide.load("workers").runs:
+        if run.status != "passed":
+            continue
+        values = run.values
+        frozen_gap = number(fwguide.difference(values["frozen"], values["one_worker"]), ".0e")
+        address = "every interface" if values.get("everywhere") else ", ".join(values["listening"])
+        rows.append([fwguide.label(run.name), frozen_gap, number(values["gap"], ".0e"), address])
+    columns = [
+        "Framework",
+        "Difference with BatchNorm frozen",
+        "Difference with BatchNorm in training mode",
+        "Network address that the workers listened on",
     ]
-    return fwguide.table(
-        [
-            "Framework",
-            "Difference with BatchNorm frozen",
-            "Difference with BatchNorm in training mode",
-            "Network address that the workers listened on",
-        ],
-        rows,
+    caption = (
         "Largest difference in any weight between training with two workers and with one worker, "
-        "after three training steps in float64",
+        "after three training steps in float64"
     )
+    return fwguide.table(columns, rows, caption)
 
 
 class Beside:
-    """Which tools can be installed together with the current frameworks."""
+    """Report which tools can be installed together with the current frameworks."""
 
     def __init__(self) -> None:
         topic = fwguide.load("beside")
         self._fits, self._releases = topic.values("fits"), topic.values("releases")
 
     def guard_pipelines(self) -> Html | None:
-        neutral = all(
-            f[tool] for f in self._fits.values() for tool in ("kfp", "metaflow", "mlflow")
+        others_fit = all(
+            fits[tool] for fits in self._fits.values() for tool in ("kfp", "metaflow", "mlflow")
         )
         return fwguide.guard(
-            neutral and not self._fits.get("tensorflow", {}).get("tfx"),
+            others_fit and not self._fits.get("tensorflow", {}).get("tfx"),
             "TFX conflicts with the current TensorFlow, while Kubeflow Pipelines, Metaflow and "
             "MLflow can be installed with all three frameworks",
         )
 
     def guard_converters(self) -> Html | None:
-        fit = [
-            f.get(tool) for f in self._fits.values() for tool in ("tensorflowjs", "litert-torch")
+        installable = [
+            fits.get(tool)
+            for fits in self._fits.values()
+            for tool in ("tensorflowjs", "litert-torch")
         ]
         return fwguide.guard(
-            not any(fit),
+            not any(installable),
             "the TensorFlow.js converter and LiteRT Torch conflict with the current frameworks",
         )
 
     def table(self) -> Html:
-        newest = {tool: name for found in self._releases.values() for tool, name in found.items()}
+        newest: dict[str, str] = {}
+        for releases in self._releases.values():
+            newest |= releases
         rows = [
-            [f"`{release}`", *(found.get(tool, "-") for found in self._fits.values())]
+            [f"`{release}`", *(fits.get(tool, "-") for fits in self._fits.values())]
             for tool, release in newest.items()
         ]
         return fwguide.table(
@@ -178,6 +193,8 @@ class Beside:
 
 
 class Pipelines:
+    """Compare the pipeline tools for TensorFlow and PyTorch, with a column for each."""
+
     def __init__(self) -> None:
         self._outcomes = fwguide.load("pipeline").values("outcome")
 
@@ -186,15 +203,15 @@ class Pipelines:
         for key in ("tensorflow", "pytorch"):
             setup, run = (self._outcomes.get(f"{key}:{name}") for name in ("install", "run"))
             if setup and run:
-                needs = f"{setup['engine']}, Python {setup['python']}"
-                why = run["refused"].get("bad", "no error")
-                columns.append([setup["tool"], needs, setup["packages"], run["released"], why])
-        names = [
+                versions = f"{setup['engine']}, Python {setup['python']}"
+                error = run["refused"].get("bad", "no error")
+                columns.append([setup["tool"], versions, setup["packages"], run["released"], error])
+        row_titles = [
             "Pipeline tool",
             "Framework and Python versions",
             "Packages installed",
             "Models released",
             "Error for the invalid batch",
         ]
-        header, *rows = zip(names, *columns, strict=True)
+        header, *rows = zip(row_titles, *columns, strict=True)
         return fwguide.table(list(header), list(map(list, rows)))

@@ -130,10 +130,10 @@ def _latest_jobs(evidence: Evidence) -> tuple[list[bool], str]:
     latest_year = samples[-1]["as_of"].partition("-")[0]
     recent = [sample for sample in reversed(samples) if sample["as_of"].startswith(latest_year)]
     sentences = [
-        f"Of the {job_sample(s['population'])}, dated {s['period']}{s.caution}, "
-        f"{s.figures['PyTorch']:g}% named PyTorch and {s.figures['TensorFlow']:g}% named "
-        "TensorFlow."
-        for s in recent
+        f"Of the {job_sample(sample['population'])}, dated {sample['period']}{sample.caution}, "
+        f"{sample.figures['PyTorch']:g}% named PyTorch and "
+        f"{sample.figures['TensorFlow']:g}% named TensorFlow."
+        for sample in recent
     ]
     leads = [sample.figures["TensorFlow"] > sample.figures["PyTorch"] for sample in recent]
     return leads, " ".join(sentences)

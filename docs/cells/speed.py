@@ -55,19 +55,23 @@ def recorded() -> Iterator[Html]:
 
 
 def training(run: Benchmark) -> Html:
+    """Return a chart of the training speed of the plain scripts."""
     groups = {"Streaming from disk": labelled(STREAMING), "Images in memory": labelled(MEMORY)}
     title = "Training speed before optimising: Keras and Flax compiled, PyTorch and Lightning eager"
     return grouped_chart(run, groups, title)
 
 
 def loading(run: Benchmark) -> Html:
-    epochs, rows, ratios = stats.steadied(run, "epoch"), [], []
+    """Return a table of the time that streaming the images from disk adds to an epoch."""
+    epochs = stats.steadied(run, "epoch")
+    rows, ratios = [], []
     for key, streamed in STREAMING.items():
-        disk, held = epochs.get(streamed), epochs.get(MEMORY[key])
-        if disk and held and run.cases[MEMORY[key]].images == run.cases[streamed].images:
-            ratios.append(ratio := Ratio(run, MEMORY[key], streamed))
-            extra = stats.mean(disk).value - stats.mean(held).value
-            rows.append([fwguide.label(key), verdicts.interval(held), f"{extra:+.2f}", ratio])
+        from_disk, in_memory = epochs.get(streamed), epochs.get(MEMORY[key])
+        if from_disk and in_memory and run.cases[MEMORY[key]].images == run.cases[streamed].images:
+            ratio = Ratio(run, MEMORY[key], streamed)
+            ratios.append(ratio)
+            extra = stats.mean(from_disk).value - stats.mean(in_memory).value
+            rows.append([fwguide.label(key), verdicts.interval(in_memory), f"{extra:+.2f}", ratio])
     columns = [
         "Framework",
         "Epoch with images in memory (s)",
@@ -79,10 +83,20 @@ def loading(run: Benchmark) -> Html:
 
 
 def decoding(run: Benchmark) -> Html:
+    """Return a chart of the speed of each JPEG decoder."""
     return timing_chart(run, DECODERS, "JPEG decoding speed")
 
 
+def _clearly_differ(first: Ratio, second: Ratio) -> bool:
+    """Return whether both ratios were measured and their intervals do not overlap."""
+    if first.estimate is None or second.estimate is None:
+        return False
+    return first.estimate.low > second.estimate.high or second.estimate.low > first.estimate.high
+
+
 class Speed(Answers):
+    """Report the training speed in the main saved run and in this build's run."""
+
     def __init__(self) -> None:
         super().__init__()
         self.build = cases.this_build()
@@ -93,6 +107,7 @@ class Speed(Answers):
         self.gigaflops = verdicts.amount(peak * self.run.settings["flops"] / 1e9)
 
     def article(self) -> Html:
+        """Return a table that repeats the comparisons in SoftwareMill's article."""
         pairs = {
             "Streaming: Keras relative to PyTorch": ("keras/streaming", "pytorch/streaming"),
             "Streaming: Flax relative to PyTorch": ("flax/streaming", "pytorch/streaming"),
@@ -104,12 +119,14 @@ class Speed(Answers):
         return ratio_table(self.run, pairs, "The comparisons in SoftwareMill's article, repeated")
 
     def shares(self) -> Iterator[Html | None]:
-        modes, peak = (STREAMING, MEMORY, TUNED, TUNED_MEMORY), self.peak_case
-        ratios = {key: [Ratio(self.run, mode[key], peak) for mode in modes] for key in STREAMING}
-        rows = [
-            [fwguide.label(key), *(f"{r.estimate.value:.0%}" for r in row if r.estimate)]
-            for key, row in ratios.items()
-        ]
+        """Yield a table of each script's speed as a share of the hardware limit, and its guard."""
+        modes = (STREAMING, MEMORY, TUNED, TUNED_MEMORY)
+        rows, ratios = [], []
+        for key in STREAMING:
+            shares = [Ratio(self.run, mode[key], self.peak_case) for mode in modes]
+            ratios += shares
+            percentages = [f"{share.estimate.value:.0%}" for share in shares if share.estimate]
+            rows.append([fwguide.label(key), *percentages])
         columns = [
             "Framework",
             "Streaming",
@@ -119,12 +136,13 @@ class Speed(Answers):
         ]
         caption = origin(self.run, "Training speed as a share of the hardware limit")
         table = fwguide.table(columns, rows, caption)
-        every = [ratio for row in ratios.values() for ratio in row]
-        yield showing(every, table)
-        below = all(ratio.estimate and ratio.estimate.value < 0.9 for ratio in every)
+
+        yield showing(ratios, table)
+        below = all(ratio.estimate and ratio.estimate.value < 0.9 for ratio in ratios)
         yield fwguide.guard(below, "every script stays below 90% of the hardware limit")
 
     def decoders(self) -> Iterator[Html]:
+        """Yield the decoders' speeds, and a table of the decoder's effect on training."""
         yield decoding(self.run)
         pairs = {
             "Decoding alone: `tf.io` relative to Pillow": ("decode/tensorflow", "decode/pillow"),
@@ -136,6 +154,7 @@ class Speed(Answers):
         yield ratio_table(self.run, pairs, "Pillow's effect on decoding and on training")
 
     def starting(self) -> Iterator[Html]:
+        """Yield charts of the time that each script takes to start, and of its peak memory."""
         run, streaming = self.run, labelled(STREAMING)
         yield timing_chart(
             run, streaming, "Time to start Python and import the libraries", "import"
@@ -147,31 +166,34 @@ class Speed(Answers):
         yield timing_chart(run, labelled(MEMORY), "Peak memory with Imagenette in memory", "memory")
 
     def elsewhere(self) -> Iterator[Html | None]:
-        rest = (run for run in fwguide.benchmarks().values() if run.recorded != self.run.recorded)
-        if other := cases.choose(rest, "headline"):
-            pairs = {
-                "Keras relative to PyTorch, streaming": (STREAMING["keras"], STREAMING["pytorch"]),
-                "Keras relative to PyTorch, in memory": (MEMORY["keras"], MEMORY["pytorch"]),
-                "Optimised Keras relative to plain Keras, streaming": (
-                    TUNED["keras"],
-                    STREAMING["keras"],
-                ),
-            }
-            ratios = {k: [Ratio(run, *v) for run in (self.run, other)] for k, v in pairs.items()}
-            rows = [[name, *both] for name, both in ratios.items()]
-            columns = ["Comparison", "First machine", origin(other, "Second machine")]
-            table = fwguide.table(columns, rows, "Ratios of training speed on two processors")
-            yield showing((ratio for both in ratios.values() for ratio in both), table)
-            found = [(here.estimate, there.estimate) for here, there in ratios.values()]
-            apart = all(a and b and (a.low > b.high or b.low > a.high) for a, b in found[:2])
-            yield fwguide.guard(apart, "Keras's speed relative to PyTorch depends on the processor")
+        """Yield a table of the same ratios on a second machine, if one is saved, and its guard."""
+        others = (run for run in fwguide.benchmarks().values() if run.recorded != self.run.recorded)
+        second = cases.choose(others, "headline")
+        if second is None:
+            return
+        runs = (self.run, second)
+        streaming = [Ratio(run, STREAMING["keras"], STREAMING["pytorch"]) for run in runs]
+        in_memory = [Ratio(run, MEMORY["keras"], MEMORY["pytorch"]) for run in runs]
+        optimised = [Ratio(run, TUNED["keras"], STREAMING["keras"]) for run in runs]
+        rows = [
+            ["Keras relative to PyTorch, streaming", *streaming],
+            ["Keras relative to PyTorch, in memory", *in_memory],
+            ["Optimised Keras relative to plain Keras, streaming", *optimised],
+        ]
+        columns = ["Comparison", "First machine", origin(second, "Second machine")]
+        table = fwguide.table(columns, rows, "Ratios of training speed on two processors")
+        yield showing([*streaming, *in_memory, *optimised], table)
+        differ = _clearly_differ(*streaming) and _clearly_differ(*in_memory)
+        yield fwguide.guard(differ, "Keras's speed relative to PyTorch depends on the processor")
 
     def onednn(self) -> Html:
+        """Return a table of what oneDNN's kernels gain for Keras."""
         pair = (STREAMING["keras"], "keras/no-onednn")
         pairs = {"Keras with oneDNN relative to Keras with `TF_ENABLE_ONEDNN_OPTS=0`": pair}
         return ratio_table(self.run, pairs, "Effect of oneDNN on training speed when streaming")
 
     def fresh(self) -> Iterator[Html]:
+        """Yield the results of the benchmark that this build ran."""
         yield fwguide.about_run(self.build)
         yield training(self.build)
         yield decoding(self.build)

@@ -6,6 +6,8 @@ from fwguide.report.text import listed
 
 
 class Build:
+    """Give the date of this build, its package versions and the number of its results."""
+
     def __init__(self) -> None:
         self.info = fwguide.build_info()
         self.date = self.info["date"]
@@ -13,7 +15,7 @@ class Build:
     def passed(self, what: str) -> int:
         """Count the `runs` or `checks` that passed in this build, without the saved results."""
         items = (item for topic in self.info["topics"] for item in topic[what])
-        return sum(item["status"] == "passed" and not item["recorded"] for item in items)
+        return sum(1 for item in items if item["status"] == "passed" and not item["recorded"])
 
     def version(self, package: str) -> str:
         return str(self.info["versions"].get(package, "(not run)"))
@@ -21,5 +23,9 @@ class Build:
     @property
     def frameworks(self) -> str:
         """Name each framework that ran, with its version."""
-        used = (f for f in FRAMEWORKS.values() if f.project and f.package in self.info["versions"])
-        return listed([f"{f.title} {self.version(f.package)}" for f in used]) or "no framework"
+        names = [
+            f"{framework.title} {self.version(framework.package)}"
+            for framework in FRAMEWORKS.values()
+            if framework.project and framework.package in self.info["versions"]
+        ]
+        return listed(names) or "no framework"

@@ -47,12 +47,16 @@ def _count(number: int, noun: str) -> str:
 
 
 def _passed(items: list[Any]) -> str:
+    """Say how many of these runs or checks passed, as in "3 of 4"."""
     if not items:
         return "-"
-    return f"{sum(item.status == 'passed' for item in items)} of {len(items)}"
+    passed = [item for item in items if item.status == "passed"]
+    return f"{len(passed)} of {len(items)}"
 
 
 class Status:
+    """Report what this build ran, what failed, and which saved results it used."""
+
     def __init__(self) -> None:
         self._info = fwguide.build_info()
         self.date, self.machine = self._info["date"], self._info["machine"]
@@ -67,8 +71,9 @@ class Status:
     @property
     def outcome(self) -> str:
         """Summarise the build in a few sentences."""
-        saved = sum(bool(run.recorded) for _, run in self._runs)
-        ran = sum(run.status in ("passed", "failed") for _, run in self._runs) - saved
+        saved = sum(1 for _, run in self._runs if run.recorded)
+        with_result = sum(1 for _, run in self._runs if run.status in ("passed", "failed"))
+        ran = with_result - saved
         failed, changed = len(self._problems("failed")), len(self._problems("changed"))
         sentences = [
             f"This build of the site ran {_count(ran, 'example')}.",
@@ -93,15 +98,17 @@ class Status:
                 yield fwguide.table(["Subject", "Example or check", "Reason"], rows, caption)
 
     def _problems(self, status: str) -> list[list[Link | str]]:
+        """Return a row for each run, check and benchmark case that has this status."""
         rows: list[list[Link | str]] = []
         for topic in self._topics:
-            named = [(topic.label(run.name), run) for run in topic.runs]
-            rows += [
-                [_link(topic), name, run.reason] for name, run in named if run.status == status
-            ]
-            rows += [[_link(topic), c.title, c.reason] for c in topic.checks if c.status == status]
-        if status == "failed":
-            for benchmark in (run for run in self._benchmarks if not run.recorded):
+            for run in topic.runs:
+                if run.status == status:
+                    rows.append([_link(topic), topic.label(run.name), run.reason])
+            for check in topic.checks:
+                if check.status == status:
+                    rows.append([_link(topic), check.title, check.reason])
+        for benchmark in self._benchmarks:
+            if status == "failed" and not benchmark.recorded:
                 link = _benchmark_link(benchmark)
                 rows += [[link, f"`{case}`", reason] for case, reason in benchmark.failures.items()]
         return rows
@@ -114,6 +121,7 @@ class Status:
         ]
 
     def saved_results(self) -> Html:
+        """Return a table of the topics that show saved results, and where those are from."""
         rows = []
         for topic in self._topics:
             if saved := [run for run in topic.runs if run.recorded]:
@@ -125,6 +133,7 @@ class Status:
         )
 
     def benchmarks(self) -> Html:
+        """Return a table that says whether each benchmark was measured or saved."""
         rows = []
         for benchmark in self._benchmarks:
             if benchmark.recorded:
@@ -140,6 +149,7 @@ class Status:
         return fwguide.table(["Benchmark", "Source", "Hardware", "Configurations timed"], rows)
 
     def topics(self) -> Html:
+        """Return a searchable table of every topic's result and running time."""
         rows = [
             [
                 _link(topic),

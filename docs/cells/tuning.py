@@ -1,6 +1,7 @@
 """The plain training scripts compared with those that are optimised for speed."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import fwguide
 from fwguide import ratio_table
@@ -26,6 +27,8 @@ OPTIMISATIONS = {
 
 
 class Tuning(Answers):
+    """Report what optimising each script gains, in total and step by step."""
+
     def __init__(self) -> None:
         super().__init__(shown("full"))
 
@@ -38,20 +41,24 @@ class Tuning(Answers):
         return gain_chart(self.run, groups, title, ("optimised", "plain"))
 
     def ranking(self) -> Html:
+        """Return a chart that compares the optimised scripts with each other."""
         groups = {mode: labelled(after) for mode, (after, _) in MODES.items()}
         return grouped_chart(self.run, groups, "Training speed of the optimised scripts")
 
     def changes(self) -> Iterator[Html]:
+        """Yield a table for each framework of what each optimisation adds to those before it."""
         for key, changes in STEPS.items():
             cases = [f"{key}/streaming", *(f"{key}/+{change}" for change in changes)]
             pairs = {
-                OPTIMISATIONS[change]: (cases[i + 1], cases[i]) for i, change in enumerate(changes)
+                OPTIMISATIONS[change]: (after, before)
+                for change, (before, after) in zip(changes, pairwise(cases), strict=True)
             }
             pairs["All together, relative to the plain script"] = (cases[-1], cases[0])
             title = f"{fwguide.label(key)}: speed-up from each optimisation when streaming"
             yield ratio_table(self.run, pairs, title)
 
     def reader(self) -> Html:
+        """Return a table of what changing only PyTorch's image decoder gains."""
         pairs = {
             "PyTorch with `torchvision.io` relative to PyTorch with Pillow": (
                 "pytorch/torchvision",

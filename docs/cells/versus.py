@@ -62,7 +62,7 @@ def _times(estimate: Estimate) -> str:
 
 
 class Speed:
-    """The training speed of two frameworks, given by their keys in the benchmark."""
+    """Compare the training speed of two frameworks, given by their keys in the benchmark."""
 
     def __init__(self, first: str, second: str) -> None:
         self._pair, self._runs = (first, second), _runs()
@@ -78,6 +78,7 @@ class Speed:
         return faster, slower, Ratio(run, case[faster], case[slower])
 
     def _sentence(self, workload: str) -> str:
+        """Say which framework trained a workload faster on the main CPU."""
         faster, slower, ratio = self._ranked(workload, MAIN)
         faster, slower = fwguide.label(faster), fwguide.label(slower)
         if ratio.estimate and ratio.estimate.decided:
@@ -103,6 +104,7 @@ class Speed:
         return "we could not measure a difference between compiled and eager PyTorch"
 
     def _cell(self, workload: str, cpu: str) -> str:
+        """Return the table's text for one workload on one CPU."""
         faster, _, ratio = self._ranked(workload, cpu)
         estimate = ratio.estimate
         if estimate is None:
@@ -138,7 +140,7 @@ class Speed:
 
 
 class Usage:
-    """The latest downloads and mentions in papers of two frameworks, given by their titles."""
+    """Compare the downloads and papers of two frameworks, given by their titles."""
 
     def __init__(self, first: str, second: str) -> None:
         self._pair = (first, second)

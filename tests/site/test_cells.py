@@ -100,19 +100,20 @@ def test_the_changes_are_the_names_that_a_tuned_script_takes(key):
 @pytest.mark.frameworks
 @pytest.mark.parametrize("blank", [False, True])
 def test_added_rows_break_no_page_and_no_claim(monkeypatch, tmp_path, blank):
-    found = tables.read_all()
+    data = tables.read_all()
     figures = ("downloads_30d", "stars", "forks", "count", "share_pct", "listings")
     for name in ("pypi_downloads", "github_stars", "papers", "surveys", "jobs", "timeline"):
-        for row in (found[name][0], found[name][-1]):
-            later = {k: "2031-02-03" for k in ("as_of", "date") if k in row}
-            later |= {k: "" for k in figures if k in row and blank}
-            found[name].append(row | later)
+        for row in (data[name][0], data[name][-1]):
+            later = {column: "2031-02-03" for column in ("as_of", "date") if column in row}
+            later |= {column: "" for column in figures if column in row and blank}
+            data[name].append(row | later)
             for key in ("framework", "population", "period", "series", "method", "dataset"):
-                found[name] += [row | later | {key: "<new>"}] * (key in row)
+                if key in row:
+                    data[name].append(row | later | {key: "<new>"})
     topics = {topic.name: topic for topic in schedule.run(catalog.topics())}
-    rows = claims.judge(claims.Evidence(topics, [], found), RULES)
+    rows = claims.judge(claims.Evidence(topics, [], data), RULES)
     assert rows[27]["verdict"] == "no longer holds"
-    records = {snapshot.TABLES: found, "entry_points": asdict(topics["entry_points"])}
+    records = {snapshot.TABLES: data, "entry_points": asdict(topics["entry_points"])}
     monkeypatch.setenv(snapshot.FOLDER, str(tmp_path))
     monkeypatch.setenv(snapshot.STRICT, "1")
     monkeypatch.setattr(snapshot, "read", records.__getitem__)
@@ -128,11 +129,11 @@ def test_the_answers_follow_the_run():
             sample.turns[:] = [(1, paces.get(sample.case.replace("/", "_"), 4), 0)]
         return Answers(run)
 
-    found = answers(flax_streaming=2, flax_memory=2, lightning_tuned=1)
-    assert found.streaming.startswith("Flax trained fastest, at")
-    assert found.mode_matters.endswith("does not change which framework is fastest.")
-    assert "Lightning by a factor of 4.0" in found.gains
-    assert "Flax by 50%" in found.gains.partition("slowed down")[2]
+    flax_leads = answers(flax_streaming=2, flax_memory=2, lightning_tuned=1)
+    assert flax_leads.streaming.startswith("Flax trained fastest, at")
+    assert flax_leads.mode_matters.endswith("does not change which framework is fastest.")
+    assert "Lightning by a factor of 4.0" in flax_leads.gains
+    assert "Flax by 50%" in flax_leads.gains.partition("slowed down")[2]
     changed = answers(flax_streaming=2, keras_memory=2).mode_matters
     assert changed.endswith("memory changes which framework is fastest.")
     assert answers(flax_streaming=2).mode_matters.endswith("are among the fastest.")
@@ -154,10 +155,10 @@ def test_the_look_up_table_shows_what_ran_and_warns_of_namesakes():
 
 @pytest.mark.frameworks
 def test_the_look_up_tables_lack_only_common_calls_that_give_no_array():
-    found = operations.Operations()
-    assert len(found.commonest) == 200 and found.modules.rows[0][0] == "Linear"
+    look_up = operations.Operations()
+    assert len(look_up.commonest) == 200 and look_up.modules.rows[0][0] == "Linear"
     state = {"device", "is_grad_enabled", "jit.is_scripting", "jit.is_tracing"}
-    assert set(found.absent) <= state | {"utils.remove_weight_norm"}
+    assert set(look_up.absent) <= state | {"utils.remove_weight_norm"}
 
 
 def test_a_sentence_on_this_builds_timings_shows_its_notice_but_never_fails(monkeypatch):
