@@ -71,17 +71,17 @@ def test_the_proof_fails_when_one_script_is_changed(framework, old, new, check):
 @pytest.mark.parametrize(
     ("topic", "run", "old", "new", "check"),
     [
-        ("cnn_tuned", "flax", "jnp.maximum(x[:, :-1:2]", "jnp.minimum(x[:, :-1:2]", "Training"),
-        ("cnn_tuned", "keras", "variance *= (n - 1) / n", "variance *= 2", "Inference"),
-        ("cnn_tuned", "pytorch", 'bilinear", antialias=True', 'nearest"', "Pixels"),
-        ("cnn_variants", "keras:function", "training=True", "training=False", "Training"),
+        ("cnn_tuned", "flax", "jnp.maximum(x[:, :-1:2]", "jnp.minimum(x[:, :-1:2]", "losses"),
+        ("cnn_tuned", "keras", "variance *= (n - 1) / n", "variance *= 2", "inference outputs"),
+        ("cnn_tuned", "pytorch", 'bilinear", antialias=True', 'nearest"', "pixel values"),
+        ("cnn_variants", "keras:function", "training=True", "training=False", "losses"),
     ],
 )
 def test_a_change_that_alters_the_model_fails_its_proof(topic, run, old, new, check):
     changed = edited(only(catalog.topic(topic), run), run.partition(":")[0], old, new)
     result = next(r for r in schedule.run([changed]) if r.name == topic)
     assert [run.status for run in result.runs] == ["passed"]
-    assert any(c.status == "failed" and c.title.startswith(check) for c in result.checks)
+    assert any(c.status == "failed" and check in c.title for c in result.checks)
 
 
 @pytest.mark.frameworks

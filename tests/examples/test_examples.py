@@ -38,7 +38,7 @@ def test_every_example_runs_and_is_as_described():
 def test_what_is_recorded_only_to_shorten_the_build_still_runs(name):
     (result,) = schedule.run([catalog.topic(name)], full=True)
     assert result.problems(strict=True) == []
-    assert not any(run.recorded for run in result.runs)
+    assert all(run.status == "passed" and not run.recorded for run in result.runs)
 
 
 @pytest.mark.frameworks
