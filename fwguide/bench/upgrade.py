@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from fwguide.base.validation import parse
+from fwguide.topics.catalog import DEFAULT_EXPERIMENT
 
 # These are the notes that fwguide used to write, each with its current wording.
 _NOTES = {
@@ -33,7 +34,7 @@ def _image_classifier_settings(settings: dict[str, Any]) -> dict[str, Any]:
     share = "all" if counts["images"] == counts["whole"] else f"{counts['images']:,} of the"
     images = f'{share} {counts["whole"]:,} training images of "{settings.get("data")}"'
     return {
-        "topic": "cnn",
+        "topic": DEFAULT_EXPERIMENT,
         "unit": "image",
         "workload": f"{images} at {counts['size']} px",
         "groups": {"Streaming": "*/streaming", "In memory": "*/memory"},

@@ -68,7 +68,7 @@ def test_the_ratio_is_welchs_on_logarithms():
         ({"A": [100], "B": [900]}, "speed", "The comparison of B and A is inconclusive."),
         ({"A": [100, 100, 100], "B": [101, 101, 101]}, "speed", "B has about the same speed as A."),
         ({"A": [100, 102, 99], "B": [200, 205, 198]}, "speed", "B is faster than A."),
-        ({"A": [100, 102, 99], "B": [200, 205, 198]}, "epoch", "B is faster than A."),
+        ({"A": [100, 102, 99], "B": [200, 205, 198]}, "epoch", "B takes less time than A."),
         (
             {"A": [100, 102, 99], "B": [101, 92, 110], "C": [200, 205, 198]},
             "speed",

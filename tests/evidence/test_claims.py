@@ -94,6 +94,7 @@ def test_a_rule_follows_the_examples(evidence):
     assert verdict(evidence, 18) == "no longer holds"
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize(
     ("lengths", "expected"),
     [

@@ -86,9 +86,10 @@ def test_the_sidebar_is_folded_has_the_contents_and_closes_after_a_tap(visit, wi
 def test_the_status_page_opens_with_what_did_not_run(visit):
     page = visit("about/status")
     expect(page.get_by_text("Nothing failed")).to_be_in_viewport()
-    subjects = page.locator("#all-examples-by-subject tbody th")
+    subjects = page.locator("#every-topic tbody th")
     expect(subjects.locator("a")).to_have_count(len(catalog.topics()))
-    expect(page.locator("#benchmarks").get_by_text("Measured by this build")).to_be_visible()
+    measured = page.locator("#benchmarks").get_by_text("Measured by this build", exact=True)
+    expect(measured).to_be_visible()
 
 
 @pytest.mark.parametrize("width", WIDTHS)
@@ -147,7 +148,7 @@ def test_an_old_build_warns_its_reader(visit, days, warnings):
     page = visit("choose")
     page.clock.set_fixed_time(datetime.now(UTC) + timedelta(days))
     page.reload()
-    expect(page.get_by_text("Newer releases may behave differently")).to_have_count(warnings)
+    expect(page.get_by_text("Newer releases of the frameworks may behave differently")).to_have_count(warnings)
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
@@ -171,8 +172,8 @@ def test_under_a_subpath_it_works_and_the_start_page_is_light(browser):
         page.on("response", lambda answer: answers.append(answer))
         page.goto(f"{server}/{site.name}/", wait_until="networkidle")
         assert sum(int(answer.headers["content-length"]) for answer in answers) <= 1_000_000
-        page.get_by_role("link", name="the catalogue").click()
-        page.get_by_role("link", name="BatchNorm momentum means").click()
+        page.get_by_role("link", name="catalogue of differences").click()
+        page.get_by_role("link", name="BatchNorm momentum has the").click()
         expect(page.locator("#bn-momentum [role=tab]")).to_have_count(3)
         # A file written seconds ago is asked for again, and is "not modified".
         assert {answer.status for answer in answers} <= {200, 304}

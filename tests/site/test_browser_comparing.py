@@ -90,7 +90,7 @@ def test_without_javascript_every_listing_is_there(visit):
 @pytest.mark.parametrize("width", WIDTHS)
 def test_a_copied_listing_prints_what_the_page_shows(visit, width):
     page = visit("api/differentiation", width, permissions=["clipboard-read", "clipboard-write"])
-    panel = page.locator("#higher-order-derivatives .fw-panel:visible")
+    panel = page.locator("#higher-orders .fw-panel:visible")
     (button := panel.locator(".fw-copy")).click()
     expect(button).to_have_text("Copied")
     box, code = button.bounding_box(), panel.locator(".fw-code").bounding_box()
