@@ -148,7 +148,8 @@ def test_an_old_build_warns_its_reader(visit, days, warnings):
     page = visit("choose")
     page.clock.set_fixed_time(datetime.now(UTC) + timedelta(days))
     page.reload()
-    expect(page.get_by_text("Newer releases of the frameworks may behave differently")).to_have_count(warnings)
+    warning = page.get_by_text("Newer releases of the frameworks may behave differently")
+    expect(warning).to_have_count(warnings)
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
