@@ -12,8 +12,8 @@ from fwguide.base import paths
 from fwguide.bench.files import Benchmark
 from fwguide.report import verdicts
 from fwguide.report.html import Html, Judged, Tone
+from fwguide.report.text import counted
 from fwguide.running.results import Run, TopicResult
-from fwguide.topics import catalog
 
 _RESULTS: dict[str, tuple[str, Tone]] = {
     "passed": ("passed", "good"),
@@ -40,10 +40,6 @@ def _pages() -> dict[str, str]:
 
 def _link(topic: TopicResult) -> Link:
     return Link(topic.title, _pages().get(topic.name, ""))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def _passed(items: list[Any]) -> str:
@@ -76,14 +72,14 @@ class Status:
         ran = with_result - saved
         failed, changed = len(self._problems("failed")), len(self._problems("changed"))
         sentences = [
-            f"This build of the site ran {_count(ran, 'example')}.",
-            f"It found {_count(failed, 'failure')}." if failed else "Nothing failed.",
+            f"This build of the site ran {counted(ran, 'example')}.",
+            f"It found {counted(failed, 'failure')}." if failed else "Nothing failed.",
         ]
         if changed:
-            sentences.append(f"The result changed in {_count(changed, 'check')}.")
-        sentences.append(f"The build used a saved result for {_count(saved, 'more example')}.")
+            sentences.append(f"The result changed in {counted(changed, 'check')}.")
+        sentences.append(f"The build used a saved result for {counted(saved, 'more example')}.")
         if not_run := len(self._not_run()):
-            sentences.append(f"There is no result for {_count(not_run, 'example')}.")
+            sentences.append(f"There is no result for {counted(not_run, 'example')}.")
         return " ".join(sentences)
 
     def exceptions(self) -> Iterator[Html]:
@@ -109,7 +105,7 @@ class Status:
                     rows.append([_link(topic), check.title, check.reason])
         for benchmark in self._benchmarks:
             if status == "failed" and not benchmark.recorded:
-                link = _benchmark_link(benchmark)
+                link = self._benchmark_link(benchmark)
                 rows += [[link, f"`{case}`", reason] for case, reason in benchmark.failures.items()]
         return rows
 
@@ -145,8 +141,16 @@ class Status:
                 source = f"Not measured by this build ({reasons})"
             timed = len({sample.case for sample in benchmark.samples})
             hardware = verdicts.hardware(benchmark).removeprefix("a ") if timed else "-"
-            rows.append([_benchmark_link(benchmark), source, hardware, timed])
+            rows.append([self._benchmark_link(benchmark), source, hardware, timed])
         return fwguide.table(["Benchmark", "Source", "Hardware", "Configurations timed"], rows)
+
+    def _benchmark_link(self, benchmark: Benchmark) -> Link:
+        name = benchmark.about.topic
+        titles = {topic.name: topic.title for topic in self._topics}
+        title = titles.get(name, f"`{name}`")  # a saved result may be of a topic that was removed
+        if benchmark.recorded:
+            return Link(title, "../experiment/recorded.html")
+        return Link(title, _BENCHMARK_PAGES.get(name, ""))
 
     def topics(self) -> Html:
         """Return a searchable table of every topic's result and running time."""
@@ -173,9 +177,3 @@ def _origin(saved: list[Run]) -> str:
     sentences = [f"{run.recorded}." for run in saved]
     sentences += [sentence for run in saved for sentence in run.caveat_sentences]
     return " ".join(dict.fromkeys(sentences))
-
-
-def _benchmark_link(benchmark: Benchmark) -> Link:
-    topic = benchmark.about.topic
-    page = "../experiment/recorded.html" if benchmark.recorded else _BENCHMARK_PAGES.get(topic, "")
-    return Link(catalog.topic(topic).title, page)
